@@ -1,0 +1,82 @@
+import type { Chain } from "./chain.ts";
+import type { Random } from "./random.ts";
+
+// biome-ignore lint/suspicious/noExplicitAny: tests reach into records to break them in any way they like.
+export type WireRecord = Record<string, any>;
+
+/** Rates are shares of requests, from 0 to 1. */
+export interface Faults {
+  /** 500, 503 and 504, cut connections, truncated JSON and, on RPC, errors under HTTP 200. */
+  errorRate?: number;
+  /** Never answered. */
+  stallRate?: number;
+  delayMs?: number;
+  /** Payments and events are answered from an earlier cursor. */
+  repeatRate?: number;
+  /** Horizon only. */
+  rateLimit?: { perHour: number; burst: number };
+  lagLedgers?: number;
+  /** The tip goes no further than this ledger. */
+  frozenAt?: number;
+  laggingBackend?: { rate: number; ledgers: number };
+  /** Earlier ledgers are pruned. */
+  elderLedger?: number;
+  /** The network that the provider claims to be on. */
+  passphrase?: string;
+  /** Horizon TOIDs of operations whose payments and events are left out. */
+  omit?: Set<bigint>;
+  /** Edits each Horizon payment record before it is sent. */
+  mangle?: (record: WireRecord) => WireRecord;
+  noClassicEvents?: boolean;
+}
+
+/** The chain as the backend that answers one request sees it. */
+export interface View {
+  chain: Chain;
+  faults: Faults;
+  passphrase: string;
+  elder: number;
+  tip: number;
+  /** How many records before its cursor a page of this size starts. */
+  repeated(limit: number): number;
+}
+
+export function viewOf(chain: Chain, faults: Faults, random: Random): View {
+  const { lagLedgers = 0, frozenAt = Infinity, laggingBackend, elderLedger = 0, repeatRate = 0 } = faults;
+  const backendLag = laggingBackend && random.chance(laggingBackend.rate) ? laggingBackend.ledgers : 0;
+  const tip = Math.max(chain.firstLedger, Math.min(chain.latestLedger - lagLedgers, frozenAt) - backendLag);
+  return {
+    chain,
+    faults,
+    passphrase: faults.passphrase ?? chain.passphrase,
+    elder: Math.min(tip, Math.max(chain.firstLedger, elderLedger)),
+    tip,
+    repeated: (limit) => (random.chance(repeatRate) ? 1 + random.int(limit) : 0),
+  };
+}
+
+/** A token bucket that starts full. */
+export class RateLimiter {
+  #spent = 0;
+  #checkedAtMs = performance.now();
+
+  take({ perHour, burst }: { perHour: number; burst: number }): {
+    allowed: boolean;
+    headers: Record<string, number>;
+  } {
+    const secondsPerToken = 3600 / perHour;
+    const nowMs = performance.now();
+    this.#spent = Math.max(0, this.#spent - (nowMs - this.#checkedAtMs) / 1000 / secondsPerToken);
+    this.#checkedAtMs = nowMs;
+    const shortfall = this.#spent + 1 - burst;
+    const allowed = shortfall <= 0;
+    if (allowed) this.#spent++;
+    const headers = {
+      "X-RateLimit-Limit": perHour,
+      "X-RateLimit-Remaining": Math.max(0, Math.floor(burst - this.#spent)),
+      "X-RateLimit-Reset": Math.ceil(this.#spent * secondsPerToken),
+      ...(allowed ? {} : { "Retry-After": Math.ceil(shortfall * secondsPerToken) }),
+    };
+    return { allowed, headers };
+  }
+}

@@ -1,0 +1,116 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Chain } from "./chain.ts";
+import { followChain } from "./chain-index.ts";
+import { type Faults, RateLimiter, viewOf } from "./faults.ts";
+import { History } from "./horizon/history.ts";
+import { Problem } from "./horizon/problems.ts";
+import { answerHorizon } from "./horizon/routes.ts";
+import { Random } from "./random.ts";
+
+export type { Faults, WireRecord } from "./faults.ts";
+
+export interface Provider {
+  /** Horizon's address. */
+  readonly url: string;
+  readonly rpcUrl: string;
+  /** Read on each request. */
+  faults: Faults;
+  /** Requests received, answered or not. */
+  requests: number;
+  /** Keeps every full page of payments that it renders, about 3 KB a record. */
+  cachePages: boolean;
+  heal(): void;
+  close(): Promise<void>;
+}
+
+const RPC_PATH = "/rpc";
+const HORIZON_PROBLEMS = ["server_error", "service_unavailable", "stale_history", "timeout"] as const;
+const providersStarted = new WeakMap<Chain, number>();
+
+function send(
+  response: ServerResponse,
+  status: number,
+  body: Buffer | string,
+  type = "application/json",
+): void {
+  const headers = { "Content-Type": `${type}; charset=utf-8`, "Content-Length": Buffer.byteLength(body) };
+  response.writeHead(status, headers).end(body);
+}
+
+const sendProblem = (response: ServerResponse, { status, body }: Problem): void =>
+  send(response, status, body, "application/problem+json");
+
+/** Fails in one of the ways that any HTTP service can. */
+function breakTransport(response: ServerResponse, body: Buffer | string, random: Random): void {
+  const half = Buffer.from(body).subarray(0, body.length / 2);
+  random.pick<() => unknown>([
+    () => response.writeHead(random.pick([500, 503, 504])).end(),
+    () => response.destroy(),
+    () => response.writeHead(200, { "Content-Length": body.length }).write(half, () => response.destroy()),
+    () => send(response, 200, half),
+  ])();
+}
+
+/** Serves a chain as Horizon and RPC on one loopback port. */
+export async function startProvider(chain: Chain, { port = 0 }: { port?: number } = {}): Promise<Provider> {
+  // Faults draw on their own generator: the timing of requests must not change the chain's traffic.
+  const ordinal = (providersStarted.get(chain) ?? 0) + 1;
+  providersStarted.set(chain, ordinal);
+  const random = new Random(chain.seed + ordinal * 2 ** 32);
+  const history = followChain(chain, () => new History());
+  let limiter = new RateLimiter();
+
+  function serveHorizon(url: URL, response: ServerResponse, fails: boolean): void {
+    const { faults, cachePages } = provider;
+    if (faults.rateLimit) {
+      const { allowed, headers } = limiter.take(faults.rateLimit);
+      for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
+      if (!allowed) throw new Problem("rate_limit_exceeded");
+    }
+    if (fails && random.chance(0.4)) throw new Problem(random.pick(HORIZON_PROBLEMS));
+    const body = answerHorizon({ url, view: viewOf(chain, faults, random), history, cachePages });
+    if (fails) breakTransport(response, body, random);
+    else send(response, 200, body, "application/hal+json");
+  }
+
+  async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    provider.requests++;
+    const { stallRate = 0, errorRate = 0, delayMs } = provider.faults;
+    if (random.chance(stallRate)) return;
+    if (delayMs) await sleep(delayMs, undefined, { ref: false });
+    const url = new URL(provider.url + request.url);
+    const fails = random.chance(errorRate);
+    if (request.method === "GET") serveHorizon(url, response, fails);
+    else response.writeHead(405).end();
+  }
+
+  const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+    serve(request, response).catch((error: unknown) => {
+      if (error instanceof Problem) sendProblem(response, error);
+      else send(response, 500, `The simulator failed: ${error}`, "text/plain");
+    });
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+
+  const provider: Provider = {
+    url,
+    rpcUrl: url + RPC_PATH,
+    faults: {},
+    requests: 0,
+    cachePages: false,
+    heal() {
+      for (const name of Object.keys(provider.faults)) delete provider.faults[name as keyof Faults];
+      limiter = new RateLimiter();
+    },
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+  return provider;
+}
