@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Chain } from "./chain.ts";
 import { followChain } from "./chain-index.ts";
@@ -9,6 +10,8 @@ import { History } from "./horizon/history.ts";
 import { Problem } from "./horizon/problems.ts";
 import { answerHorizon } from "./horizon/routes.ts";
 import { Random } from "./random.ts";
+import { EventLog } from "./rpc/event-log.ts";
+import { answerRpc, TRANSIENT_ERRORS } from "./rpc/methods.ts";
 
 export type { Faults, WireRecord } from "./faults.ts";
 
@@ -45,7 +48,7 @@ const sendProblem = (response: ServerResponse, { status, body }: Problem): void 
 
 /** Fails in one of the ways that any HTTP service can. */
 function breakTransport(response: ServerResponse, body: Buffer | string, random: Random): void {
-  const half = Buffer.from(body).subarray(0, body.length / 2);
+  const half = Buffer.from(body).subarray(0, body.length >> 1);
   random.pick<() => unknown>([
     () => response.writeHead(random.pick([500, 503, 504])).end(),
     () => response.destroy(),
@@ -61,6 +64,7 @@ export async function startProvider(chain: Chain, { port = 0 }: { port?: number 
   providersStarted.set(chain, ordinal);
   const random = new Random(chain.seed + ordinal * 2 ** 32);
   const history = followChain(chain, () => new History());
+  const events = followChain(chain, () => new EventLog(chain.passphrase));
   let limiter = new RateLimiter();
 
   function serveHorizon(url: URL, response: ServerResponse, fails: boolean): void {
@@ -76,14 +80,23 @@ export async function startProvider(chain: Chain, { port = 0 }: { port?: number 
     else send(response, 200, body, "application/hal+json");
   }
 
+  function serveRpc(posted: string, response: ServerResponse, fails: boolean): void {
+    const injected = fails && random.chance(0.4) ? random.pick(TRANSIENT_ERRORS) : undefined;
+    const body = answerRpc(posted, { view: viewOf(chain, provider.faults, random), events }, injected);
+    if (fails && !injected) breakTransport(response, body, random);
+    else send(response, 200, body);
+  }
+
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     provider.requests++;
     const { stallRate = 0, errorRate = 0, delayMs } = provider.faults;
+    const posted = await text(request);
     if (random.chance(stallRate)) return;
     if (delayMs) await sleep(delayMs, undefined, { ref: false });
     const url = new URL(provider.url + request.url);
     const fails = random.chance(errorRate);
-    if (request.method === "GET") serveHorizon(url, response, fails);
+    if (request.method === "POST" && url.pathname === RPC_PATH) serveRpc(posted, response, fails);
+    else if (request.method === "GET") serveHorizon(url, response, fails);
     else response.writeHead(405).end();
   }
 
