@@ -20,3 +20,6 @@ export function parseToid(text: unknown): bigint | undefined {
   const position = BigInt(text);
   return position <= ledgerEnd(MAX_LEDGER) ? position : undefined;
 }
+
+/** Whether a position can be an operation's, as opposed to a mark between two ledgers. */
+export const isOperation = (position: bigint): boolean => (position & 0xfffn) !== 0xfffn;

@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { QUARANTINE_REASONS, STATUSES } from "../deposits/deposit.ts";
+import { type DepositView, presentDeposit } from "../deposits/view.ts";
+import * as field from "../input/fields.ts";
+import { bigintKey, decodeCursor, intKey, type Listing, pageQuery, toListing } from "../input/paging.ts";
+import { found } from "../input/refusal.ts";
+import type { Database } from "../store/database.ts";
+import { findDeposit, selectDeposits } from "../store/deposits.ts";
+import { findStream } from "../store/streams.ts";
+
+export const depositId = z.string().regex(/^[0-9a-f]{32}$/);
+
+export const depositQuery = pageQuery.extend(
+  z
+    .object({
+      wallet: field.account,
+      customer_ref: field.customerRef,
+      tx_hash: field.txHash.describe("Inner or outer, for a fee bump"),
+      status: z.enum(STATUSES),
+      attributed: field.flag,
+      quarantine_reason: z.enum(QUARANTINE_REASONS),
+      from: field.address,
+    })
+    .partial().shape,
+);
+
+const sortKey = z.tuple([intKey, bigintKey, intKey, intKey, depositId]);
+
+export async function listDeposits(
+  db: Database,
+  query: z.output<typeof depositQuery>,
+): Promise<Listing<DepositView>> {
+  const stream = query.wallet === undefined ? undefined : await findStream(db, query.wallet);
+  if (query.wallet !== undefined && !stream) return { data: [], next_cursor: null };
+  const rows = await selectDeposits(
+    db,
+    {
+      streamId: stream?.id,
+      customerRef: query.customer_ref,
+      txHash: query.tx_hash,
+      status: query.status,
+      attributed: query.attributed,
+      quarantineReason: query.quarantine_reason,
+      sender: query.from,
+      before: decodeCursor(query.cursor, sortKey),
+    },
+    query.limit + 1,
+  );
+  return toListing(
+    rows,
+    query.limit,
+    (row) => [row.epoch, row.operationId, row.streamId, row.rank, row.id],
+    presentDeposit,
+  );
+}
+
+/** Text that cannot be an id is simply not found. */
+export const asDepositId = (text: string): string => found(depositId.safeParse(text).data, "deposit");
+
+export const getDeposit = async (db: Database, id: string): Promise<DepositView> =>
+  presentDeposit(found(await findDeposit(db, asDepositId(id)), "deposit"));

@@ -1,0 +1,217 @@
+import { randomBytes } from "node:crypto";
+import { z } from "zod";
+import * as field from "../input/fields.ts";
+import { decodeCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
+import { found, refuseField } from "../input/refusal.ts";
+import type { Context, Operator } from "../runtime/context.ts";
+import { pause } from "../runtime/loop.ts";
+import { audit } from "../store/audit.ts";
+import { type Database, inTransaction, type Queryable, type Transaction } from "../store/database.ts";
+import { inMs } from "../store/deliveries.ts";
+import {
+  type DescribedEndpoint,
+  deleteEndpoint,
+  insertEndpoint,
+  type LiveEndpoint,
+  lockEndpoint,
+  selectEndpoints,
+  updateEndpoint,
+} from "../store/endpoints.ts";
+import type { Endpoint } from "../store/schema/outbox.ts";
+import { findStream } from "../store/streams.ts";
+import { enable } from "../webhooks/endpoint-health.ts";
+import { EVENT_TYPES } from "../webhooks/event.ts";
+import { newSecret, showSecret } from "../webhooks/secrets.ts";
+import { TargetRefused } from "../webhooks/target-guard.ts";
+
+const LOOKUP_PATIENCE_MS = 2000;
+const endpointId = z.string().regex(/^wh_[0-9a-f]{24}$/);
+
+const url = field
+  .checked((text) => {
+    if (!/^https?:\/\/[^\s\0]+$/i.test(text) || !URL.canParse(text))
+      return "must be an http:// or https:// URL";
+    const { username, password } = new URL(text);
+    return username || password
+      ? "must not hold a user name or password. Verify the signature instead"
+      : undefined;
+  })
+  .max(2048);
+
+export const endpointChanges = z
+  .strictObject({
+    url,
+    events: z.array(z.enum(EVENT_TYPES)).min(1).nullable().describe("Every type by default"),
+    wallet: field.account.nullable(),
+    contract: field.contract.nullable(),
+    creator: field.address.nullable(),
+  })
+  .partial();
+
+export const newEndpoint = endpointChanges.required({ url: true });
+
+export const rotation = z.strictObject({
+  overlap_seconds: z
+    .int()
+    .min(0)
+    .max(30 * 86_400)
+    .default(86_400)
+    .describe("How long the old secret also signs"),
+});
+
+export const endpointView = z
+  .object({
+    id: z.string(),
+    url: z.string(),
+    events: z.array(z.string()).nullable(),
+    wallet: z.string().nullable(),
+    contract: z.string().nullable(),
+    creator: z.string().nullable(),
+    is_failing: z.boolean(),
+    failures_since: z.string().nullable(),
+    last_success_at: z.string().nullable(),
+    created_at: z.string(),
+  })
+  .meta({ id: "Endpoint" });
+export type EndpointView = z.output<typeof endpointView>;
+
+export const endpointWithSecret = endpointView.extend({ secret: z.string().describe("Shown this once") });
+type EndpointWithSecret = z.output<typeof endpointWithSecret>;
+
+const presentEndpoint = (endpoint: DescribedEndpoint): EndpointView => ({
+  id: endpoint.id,
+  url: endpoint.url,
+  events: endpoint.eventTypes,
+  wallet: endpoint.wallet,
+  contract: endpoint.contract,
+  creator: endpoint.creator,
+  is_failing: endpoint.isFailing,
+  failures_since: endpoint.failuresSince?.toISOString() ?? null,
+  last_success_at: endpoint.lastSuccessAt?.toISOString() ?? null,
+  created_at: endpoint.createdAt.toISOString(),
+});
+
+export const asEndpointId = (text: string): string => found(endpointId.safeParse(text).data, "endpoint");
+
+export const getEndpoint = async (db: Queryable, id: string): Promise<EndpointView> =>
+  presentEndpoint(found((await selectEndpoints(db, { id: asEndpointId(id) }, 1))[0], "endpoint"));
+
+export async function listEndpoints(
+  db: Database,
+  { limit, cursor }: PageQuery,
+): Promise<Listing<EndpointView>> {
+  const rows = await selectEndpoints(
+    db,
+    { before: decodeCursor(cursor, z.tuple([endpointId]))?.[0] },
+    limit + 1,
+  );
+  return toListing(rows, limit, ({ id }) => [id], presentEndpoint);
+}
+
+/** An early word for the user. The check that counts is made on each connection, so a name that does not resolve yet passes. */
+async function refusePrivate({ guard }: Context, url: string): Promise<void> {
+  const patience = new AbortController();
+  try {
+    await Promise.race([
+      guard.addressesOf(new URL(url).hostname),
+      pause(LOOKUP_PATIENCE_MS, patience.signal),
+    ]);
+  } catch (error) {
+    if (error instanceof TargetRefused) throw refuseField("url", error.message);
+  } finally {
+    patience.abort();
+  }
+}
+
+async function columnsFor(
+  context: Context,
+  input: z.output<typeof endpointChanges>,
+): Promise<Partial<Endpoint>> {
+  if (input.url !== undefined) await refusePrivate(context, input.url);
+  const streamId = async (name: "wallet" | "contract"): Promise<number | null | undefined> => {
+    const address = input[name];
+    if (typeof address !== "string") return address;
+    const stream = await findStream(context.db, address);
+    if (!stream) throw refuseField(name, "is not watched. Add it first");
+    return stream.id;
+  };
+  const { url, events: eventTypes, creator } = input;
+  return {
+    url,
+    eventTypes,
+    creator,
+    walletId: await streamId("wallet"),
+    contractId: await streamId("contract"),
+  };
+}
+
+/** A URL's path or query may hold a credential, and the audit trail is never pruned. */
+const auditable = (input: z.output<typeof endpointChanges>): object => ({
+  ...input,
+  url: input.url && new URL(input.url).origin,
+});
+
+export async function addEndpoint(
+  { context, actor }: Operator,
+  input: z.output<typeof newEndpoint>,
+): Promise<EndpointWithSecret> {
+  const columns = await columnsFor(context, input);
+  const id = `wh_${Date.now().toString(16).padStart(12, "0")}${randomBytes(6).toString("hex")}`;
+  const secret = newSecret();
+  return inTransaction(context.db, async (tx) => {
+    await insertEndpoint(tx, { ...columns, id, url: input.url, secret: context.secretBox.seal(secret, id) });
+    await audit(tx, actor, "webhook.add", id, auditable(input));
+    return { ...(await getEndpoint(tx, id)), secret: showSecret(secret) };
+  });
+}
+
+/** Locks an endpoint, changes it and leaves an audit row. */
+function act(
+  { context, actor }: Operator,
+  id: string,
+  action: string,
+  detail: object,
+  change: (tx: Transaction, endpoint: LiveEndpoint) => Promise<void>,
+): Promise<void> {
+  return inTransaction(context.db, async (tx) => {
+    await change(tx, found(await lockEndpoint(tx, asEndpointId(id)), "endpoint"));
+    await audit(tx, actor, action, id, detail);
+  });
+}
+
+export async function changeEndpoint(
+  operator: Operator,
+  id: string,
+  input: z.output<typeof endpointChanges>,
+): Promise<EndpointView> {
+  const columns = await columnsFor(operator.context, input);
+  await act(operator, id, "webhook.change", auditable(input), (tx) =>
+    updateEndpoint(tx, id, { ...columns, id }),
+  );
+  return getEndpoint(operator.context.db, id);
+}
+
+export const removeEndpoint = (operator: Operator, id: string): Promise<void> =>
+  act(operator, id, "webhook.delete", {}, (tx) => deleteEndpoint(tx, id));
+
+export async function enableEndpoint(operator: Operator, id: string): Promise<EndpointView> {
+  await act(operator, id, "webhook.enable", {}, enable);
+  return getEndpoint(operator.context.db, id);
+}
+
+export async function rotateSecret(
+  operator: Operator,
+  id: string,
+  input: z.output<typeof rotation>,
+): Promise<EndpointWithSecret> {
+  const { db, secretBox } = operator.context;
+  const secret = newSecret();
+  await act(operator, id, "webhook.rotate_secret", input, (tx, endpoint) =>
+    updateEndpoint(tx, id, {
+      secret: secretBox.seal(secret, id),
+      previousSecret: endpoint.secret,
+      previousSecretUntil: inMs(input.overlap_seconds * 1000),
+    }),
+  );
+  return { ...(await getEndpoint(db, id)), secret: showSecret(secret) };
+}

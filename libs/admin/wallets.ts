@@ -1,0 +1,116 @@
+import { z } from "zod";
+import * as field from "../input/fields.ts";
+import { decodeSerialCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
+import { found, refuseField } from "../input/refusal.ts";
+import type { Operator } from "../runtime/context.ts";
+import { audit } from "../store/audit.ts";
+import { type Database, inTransaction, type Queryable } from "../store/database.ts";
+import { insertStream } from "../store/streams.ts";
+import {
+  findWallet,
+  lockWallet,
+  saveWallet,
+  selectWallets,
+  type Wallet,
+  type WalletSettings,
+} from "../store/wallets.ts";
+import { presentStream, streamView } from "../streams/view.ts";
+import { changeStream, resolveStart, startLedger } from "./streams.ts";
+
+export const walletChanges = z
+  .strictObject({
+    account: field.account,
+    assets: z.array(field.asset).min(1).max(1000).describe("Assets to credit. Native alone by default"),
+    min_amounts: z
+      .record(field.asset, field.amount)
+      .describe("Per asset. Smaller deposits are quarantined as dust"),
+    numeric_text_memos: z.boolean().describe("Take a text memo of digits as that customer id"),
+    start_ledger: startLedger,
+    paused: z.boolean(),
+  })
+  .partial();
+
+export const newWallet = walletChanges.required({ account: true });
+
+export const walletView = z
+  .object({
+    account: z.string(),
+    assets: z.array(z.string()),
+    min_amounts: z.record(z.string(), z.string()),
+    numeric_text_memos: z.boolean(),
+    ...streamView.shape,
+  })
+  .meta({ id: "Wallet" });
+export type WalletView = z.output<typeof walletView>;
+
+const presentWallet = (wallet: Wallet): WalletView => ({
+  account: wallet.account,
+  assets: wallet.assets,
+  min_amounts: wallet.minAmounts,
+  numeric_text_memos: wallet.numericTextMemos,
+  ...presentStream(wallet.stream),
+});
+
+const DEFAULTS: WalletSettings = { assets: ["native"], minAmounts: {}, numericTextMemos: false };
+
+function applied(changes: z.output<typeof walletChanges>, before: WalletSettings): WalletSettings {
+  const assets = [...new Set(changes.assets ?? before.assets)];
+  const stray = Object.keys(changes.min_amounts ?? {}).find((asset) => !assets.includes(asset));
+  if (stray) throw refuseField(`min_amounts.${stray}`, "is not among the wallet's assets");
+  const minAmounts = Object.entries(changes.min_amounts ?? before.minAmounts).filter(([asset]) =>
+    assets.includes(asset),
+  );
+  return {
+    assets,
+    minAmounts: Object.fromEntries(minAmounts),
+    numericTextMemos: changes.numeric_text_memos ?? before.numericTextMemos,
+  };
+}
+
+export const requireWallet = async (db: Queryable, account: string): Promise<Wallet> =>
+  found(await findWallet(db, account), "wallet");
+
+export const getWallet = async (db: Queryable, account: string): Promise<WalletView> =>
+  presentWallet(await requireWallet(db, account));
+
+export async function listWallets(db: Database, { limit, cursor }: PageQuery): Promise<Listing<WalletView>> {
+  const rows = await selectWallets(db, { before: decodeSerialCursor(cursor) }, limit + 1);
+  return toListing(rows, limit, ({ stream }) => [stream.id], presentWallet);
+}
+
+export async function addWallet(
+  { context, actor }: Operator,
+  input: z.output<typeof newWallet>,
+): Promise<WalletView> {
+  const settings = applied(input, DEFAULTS);
+  const start = await resolveStart(context.pool, input.start_ledger ?? "now");
+  return inTransaction(context.db, async (tx) => {
+    const stream = await insertStream(tx, {
+      address: input.account,
+      kind: "wallet",
+      start,
+      paused: input.paused ?? false,
+    });
+    await saveWallet(tx, stream.id, settings);
+    const wallet = presentWallet({ ...settings, account: input.account, stream });
+    await audit(tx, actor, "wallet.add", input.account, wallet);
+    return wallet;
+  });
+}
+
+export async function changeWallet(
+  { context, actor }: Operator,
+  account: string,
+  changes: z.output<typeof walletChanges>,
+): Promise<WalletView> {
+  if ((changes.account ?? account) !== account) throw refuseField("account", "cannot be changed");
+  const start =
+    changes.start_ledger === undefined ? undefined : await resolveStart(context.pool, changes.start_ledger);
+  return inTransaction(context.db, async (tx) => {
+    const wallet = found(await lockWallet(tx, account), "wallet");
+    await saveWallet(tx, wallet.stream.id, applied(changes, wallet));
+    await changeStream(tx, wallet.stream, { start, paused: changes.paused });
+    await audit(tx, actor, "wallet.change", account, changes);
+    return getWallet(tx, account);
+  });
+}

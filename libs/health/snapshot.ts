@@ -1,0 +1,55 @@
+import type { Database } from "../store/database.ts";
+import { countOpenDeadLetters } from "../store/dead-letters.ts";
+import { selectEndpoints } from "../store/endpoints.ts";
+import { type ServicePulse, servicePulses } from "../store/heartbeats.ts";
+import { readInstallation } from "../store/installation.ts";
+import { allStreams } from "../store/streams.ts";
+import { presentStream, type StreamView } from "../streams/view.ts";
+
+const MOST_ENDPOINTS = 1000;
+
+export interface StreamStatus extends StreamView {
+  address: string;
+  kind: "wallet" | "contract";
+  lag_ledgers: number | null;
+  /** Time since the cursor last moved. A quiet ledger moves it too. */
+  still_for_ms: number;
+}
+
+export interface Snapshot {
+  network: string | null;
+  tip_ledger: number | null;
+  services: ServicePulse[];
+  streams: StreamStatus[];
+  dead_letters: number;
+  failing_endpoints: string[];
+}
+
+/** The state of the whole system, as Postgres has it. Health and `landfall status` both read this. */
+export async function takeSnapshot(db: Database): Promise<Snapshot> {
+  const [installation, services, streams, deadLetters, failing] = await Promise.all([
+    readInstallation(db),
+    servicePulses(db),
+    allStreams(db),
+    countOpenDeadLetters(db),
+    selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
+  ]);
+  const tip = installation?.tipLedger ?? null;
+  return {
+    network: installation?.passphrase ?? null,
+    tip_ledger: tip,
+    services,
+    streams: streams.map((stream) => {
+      const view = presentStream(stream);
+      return {
+        address: stream.address,
+        kind: stream.kind,
+        ...view,
+        lag_ledgers: tip === null ? null : Math.max(0, tip - view.cursor_ledger),
+        still_for_ms: Math.max(0, Date.now() - stream.advancedAt.getTime()),
+      };
+    }),
+    dead_letters: deadLetters,
+    failing_endpoints: failing.map(({ id }) => id),
+  };
+}

@@ -1,0 +1,78 @@
+import { STATUS_CODES } from "node:http";
+import fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
+import { z } from "zod";
+import { type Fault, parseInput, Refusal } from "../input/refusal.ts";
+import type { Logger } from "../runtime/logger.ts";
+import { redact } from "../runtime/redact.ts";
+import { isDatabaseAway } from "../store/database.ts";
+
+export const MAX_BODY_BYTES = 64 * 1024;
+
+export const problemView = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    detail: z.string(),
+    errors: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+  })
+  .meta({ id: "Problem", description: "An RFC 9457 problem" });
+
+function sendProblem(
+  reply: FastifyReply,
+  status: number,
+  detail: string,
+  faults: Fault[] = [],
+): FastifyReply {
+  const problem: z.output<typeof problemView> = {
+    type: "about:blank",
+    title: STATUS_CODES[status] ?? "Error",
+    status,
+    detail,
+    errors: faults.length > 0 ? faults : undefined,
+  };
+  return reply
+    .code(status)
+    .type("application/problem+json")
+    .send(redact(JSON.stringify(problem)));
+}
+
+/** A server whose routes take zod schemas, and whose errors are all problems. */
+export function createServer(log: Logger): FastifyInstance {
+  const server = fastify({
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: 300_000,
+    routerOptions: { maxParamLength: 200 },
+    frameworkErrors: (error, _request, reply) =>
+      sendProblem(reply, error.statusCode ?? 400, "The URL is malformed."),
+  });
+  server.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {
+    try {
+      return { value: parseInput(schema, input ?? {}) };
+    } catch (error) {
+      return { error: error as Error };
+    }
+  });
+  // Responses are checked against their schemas by the compiler, not again on each request.
+  server.setSerializerCompiler(() => (data) => JSON.stringify(data));
+
+  // Many clients label even an empty POST as JSON.
+  const parseJson = server.getDefaultJsonParser("error", "error");
+  server.addContentTypeParser<string>("application/json", { parseAs: "string" }, (request, body, done) =>
+    body === "" ? done(null, undefined) : parseJson(request, body, done),
+  );
+
+  server.setNotFoundHandler((_request, reply) => sendProblem(reply, 404, "No such route."));
+  server.setErrorHandler((error: FastifyError, request, reply) => {
+    if (error instanceof Refusal) return sendProblem(reply, error.statusCode, error.message, error.faults);
+    if (error.statusCode === 413)
+      return sendProblem(reply, 413, `The body is over ${request.routeOptions.bodyLimit} bytes.`);
+    if (error.statusCode && error.statusCode < 500)
+      return sendProblem(reply, error.statusCode, error.message);
+    log.error({ err: error, route: request.routeOptions.url }, "a request failed");
+    return isDatabaseAway(error)
+      ? sendProblem(reply, 503, "Postgres cannot be reached. Try again shortly.")
+      : sendProblem(reply, 500, "The request failed. The log has the cause.");
+  });
+  return server;
+}

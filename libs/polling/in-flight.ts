@@ -1,0 +1,61 @@
+import { type RawJob, spanOf } from "../queues/jobs.ts";
+import { freshTag, type Queues } from "../queues/queues.ts";
+import { holds, type Span, union, without } from "../streams/spans.ts";
+
+interface Flight extends Span {
+  id: string;
+  records: number;
+  checkAt: number;
+}
+
+const PATIENCE_MS = 2000;
+const MAX_PATIENCE_MS = 16_000;
+
+/** One stream's jobs that are enqueued and not yet committed. Whatever leaves here uncommitted is read again. */
+export class InFlight {
+  flights: Flight[] = [];
+  #lost: Span[] = [];
+  #patienceMs = PATIENCE_MS;
+
+  constructor(private readonly queues: Pick<Queues, "addRaw" | "isUnderWay">) {}
+
+  get records(): number {
+    return this.flights.reduce((sum, flight) => sum + Math.max(1, flight.records), 0);
+  }
+
+  async enqueue(jobs: RawJob[]): Promise<void> {
+    const isRepair = jobs.some((job) => this.#lost.some((lost) => overlap(lost, spanOf(job))));
+    const ids = await this.queues.addRaw(jobs, isRepair ? freshTag() : undefined);
+    const checkAt = Date.now() + (isRepair ? this.#patienceMs : PATIENCE_MS);
+    for (const [index, job] of jobs.entries()) {
+      this.flights.push({ ...spanOf(job), id: ids[index] ?? "", records: job.records.length, checkAt });
+    }
+  }
+
+  settle(covered: Span[]): void {
+    this.flights = this.flights.filter((flight) => !holds(covered, flight));
+    this.#lost = this.#lost.flatMap((span) => without(span, covered));
+    if (this.#lost.length === 0) this.#patienceMs = PATIENCE_MS;
+  }
+
+  /** Overdue jobs that Redis no longer holds as live: flushed, removed, failed, or dropped for their id. */
+  async findMissing(): Promise<Flight[]> {
+    const overdue = this.flights.filter(({ checkAt }) => checkAt <= Date.now());
+    for (const flight of overdue) flight.checkAt = Date.now() + PATIENCE_MS;
+    const isLive = await Promise.all(overdue.map(({ id }) => this.queues.isUnderWay(id)));
+    return overdue.filter((_, index) => !isLive[index]);
+  }
+
+  /** Returns how many of them had not committed in the meantime. */
+  giveUp(missing: Flight[]): number {
+    const lost = new Set(missing.filter((flight) => this.flights.includes(flight)));
+    if (lost.size === 0) return 0;
+    // A job that keeps failing must not use up the provider's rate limit.
+    if (this.#lost.length > 0) this.#patienceMs = Math.min(this.#patienceMs * 2, MAX_PATIENCE_MS);
+    this.flights = this.flights.filter((flight) => !lost.has(flight));
+    this.#lost = union(this.#lost, [...lost]);
+    return lost.size;
+  }
+}
+
+const overlap = (a: Span, b: Span): boolean => a.after < b.through && b.after < a.through;

@@ -1,0 +1,70 @@
+import { ProviderError } from "../sources/provider.ts";
+import type { Head, Page, SourceRecord } from "../sources/source.ts";
+import type { SourcePool, TrackedSource } from "../sources/source-pool.ts";
+import { isOperation, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
+import { earlier, later, reach, type Span } from "../streams/spans.ts";
+
+/** What one page settles about the start of a span. The three spans follow each other, and any may be empty. */
+export interface Reading {
+  provider: string;
+  unavailable: Span;
+  complete: Span;
+  quiet: Span;
+  records: SourceRecord[];
+  hasMore: boolean;
+}
+
+const TRIES_FOR_AN_ANCHOR = 3;
+
+/**
+ * A page that lacks the last record seen, which the provider claims to hold, came from a backend
+ * that is pruned or behind. Another try may reach a better one.
+ */
+async function readPage(member: TrackedSource, head: Head, address: string, after: bigint): Promise<Page> {
+  const expectsAnchor = isOperation(after) && head.oldest <= ledgerOf(after);
+  for (let tries = 1; ; tries++) {
+    const page = await member.call((source) => source.read(address, after));
+    if (page.isAnchored || !expectsAnchor || page.records.length === 0 || tries === TRIES_FOR_AN_ANCHOR)
+      return page;
+  }
+}
+
+/** Reads one page from the start of a span. Returns nothing if no provider is working. */
+export async function readSpan(
+  pool: SourcePool,
+  stream: { address: string; quiet: Span[] },
+  span: Span,
+): Promise<Reading | undefined> {
+  const firstUnseen = ledgerOf(reach(span.after, stream.quiet) + 1n);
+  const choice = await pool.choose(firstUnseen);
+  if (!choice) return undefined;
+  // This head was learnt before the page, so the page is not older than it on the same backend.
+  const { member, head } = choice;
+  try {
+    const page = await readPage(member, head, stream.address, span.after);
+    const firstShown = page.records[0] ? ledgerOf(page.records[0].position) : head.latest;
+    let after = span.after;
+    if (!page.isAnchored && firstShown > firstUnseen) {
+      // Horizon skips pruned history in silence, so its retention is checked after the page.
+      const firstHeld = Math.min((await member.refreshHead()).oldest, firstShown);
+      if (firstHeld > firstUnseen) after = earlier(ledgerEnd(firstHeld - 1), span.through);
+    }
+    const through = later(after, earlier(page.through, span.through));
+    // A hole that ends at a record is not quiet, whatever a page says: that record is known to exist.
+    const canBeQuiet = !page.hasMore && !(isOperation(span.through) && span.through < ledgerEnd(head.latest));
+    return {
+      provider: member.name,
+      unavailable: { after: span.after, through: after },
+      complete: { after, through },
+      quiet: {
+        after: through,
+        through: canBeQuiet ? earlier(ledgerEnd(head.latest), span.through) : through,
+      },
+      records: page.records.filter(({ position }) => position > after && position <= through),
+      hasMore: page.hasMore && through < span.through,
+    };
+  } catch (error) {
+    if (error instanceof ProviderError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,156 @@
+import { randomBytes } from "node:crypto";
+import { Queue, UnrecoverableError, Worker } from "bullmq";
+import { Redis, type RedisOptions } from "ioredis";
+import type { Logger } from "../runtime/logger.ts";
+import { describeError } from "../runtime/redact.ts";
+import { type AttributedJob, type DeliveriesJob, JOB_VERSION, labelOf, type RawJob } from "./jobs.ts";
+
+interface Payloads {
+  raw: RawJob;
+  attributed: AttributedJob;
+  deliveries: DeliveriesJob;
+}
+export type QueueName = keyof Payloads;
+
+export interface Closable {
+  close(): Promise<void>;
+}
+
+export interface QueueDepth {
+  queue: string;
+  waiting: number;
+  active: number;
+  failed: number;
+}
+
+const FINISHED_STATES = new Set(["completed", "failed", "unknown"]);
+
+export const freshTag = (): string => randomBytes(4).toString("hex");
+
+/** The only place that knows BullMQ. Nothing here is the truth: any job may vanish or run twice. */
+export class Queues implements Closable {
+  readonly redis: Redis;
+  readonly byName: { [Name in QueueName]: Queue<Payloads[Name]> };
+  #lastWakeUp: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly url: string,
+    private readonly log: Logger,
+  ) {
+    this.redis = this.#connect({ maxRetriesPerRequest: 1, commandTimeout: 10_000 });
+    this.byName = {
+      raw: this.#open("raw"),
+      attributed: this.#open("attributed"),
+      deliveries: this.#open("deliveries"),
+    };
+  }
+
+  /** Returns the jobs' ids, which they keep on every queue. */
+  async addRaw(jobs: RawJob[], repairTag?: string): Promise<string[]> {
+    const labelled = jobs.map((data) => ({ data, ...labelOf(data, repairTag) }));
+    await this.byName.raw.addBulk(
+      labelled.map(({ id, name, data }) => ({ name, data, opts: { jobId: id } })),
+    );
+    return labelled.map(({ id }) => id);
+  }
+
+  async addAttributed(label: { id?: string; name: string }, job: AttributedJob): Promise<void> {
+    await this.byName.attributed.add(label.name, job, { jobId: label.id });
+  }
+
+  /** Not awaited: the sweep sends what a lost wake-up would have. */
+  wakeDispatchers({
+    endpoints,
+    firstEventId,
+    count,
+  }: {
+    endpoints: string[];
+    firstEventId: string;
+    count: number;
+  }): void {
+    if (endpoints.length === 0) return;
+    const name = count === 1 ? firstEventId : `${count} events from ${firstEventId}`;
+    this.#lastWakeUp = this.byName.deliveries
+      .add(name, { v: JOB_VERSION, endpoints }, { jobId: `${firstEventId}-${freshTag()}` })
+      .catch((error: unknown) => this.log.warn({ err: error }, "could not wake the dispatchers"));
+  }
+
+  /** Whether a job can still commit. It joins the second queue before it leaves the first, hence the order. */
+  async isUnderWay(id: string): Promise<boolean> {
+    for (const queue of [this.byName.raw, this.byName.attributed]) {
+      if (!FINISHED_STATES.has(await queue.getJobState(id))) return true;
+    }
+    return false;
+  }
+
+  depths(): Promise<QueueDepth[]> {
+    return Promise.all(
+      Object.entries(this.byName).map(async ([name, queue]) => {
+        const {
+          waiting = 0,
+          active = 0,
+          delayed = 0,
+          failed = 0,
+        } = await queue.getJobCounts("waiting", "active", "delayed", "failed");
+        return { queue: name, waiting: waiting + delayed, active, failed };
+      }),
+    );
+  }
+
+  work<Name extends QueueName>(
+    name: Name,
+    concurrency: number,
+    handle: (data: Payloads[Name], label: { id?: string; name: string }) => Promise<unknown>,
+  ): Closable {
+    const connection = this.#connect({ maxRetriesPerRequest: null });
+    const worker = new Worker<Payloads[Name]>(
+      name,
+      async (job) => {
+        if (job.data.v !== JOB_VERSION) {
+          throw new UnrecoverableError(`this worker reads version ${JOB_VERSION} jobs, not ${job.data.v}`);
+        }
+        return handle(job.data, job).catch((error: unknown) => {
+          this.log.error({ err: error, queue: name, job: job.id }, "a job failed");
+          throw new Error(describeError(error));
+        });
+      },
+      // BullMQ's own times would leave a dead worker's jobs waiting for a minute.
+      { connection, concurrency, lockDuration: 8000, stalledInterval: 4000, runRetryDelay: 1000 },
+    );
+    worker.on("error", (error) => this.log.debug({ err: error, queue: name }, "worker error"));
+    return {
+      close: async () => {
+        // Without Redis no job can be finished, and waiting for one would hold up the exit.
+        await worker.close(connection.status !== "ready");
+        connection.disconnect();
+      },
+    };
+  }
+
+  async close(): Promise<void> {
+    await this.#lastWakeUp;
+    await Promise.all(Object.values(this.byName).map((queue) => queue.close()));
+    this.redis.disconnect();
+  }
+
+  #connect(options: RedisOptions): Redis {
+    const redis = new Redis(this.url, { ...options, retryStrategy: (times) => Math.min(times * 200, 2000) });
+    return redis.on("error", (error) => this.log.warn({ err: error }, "cannot reach Redis"));
+  }
+
+  #open<Name extends QueueName>(name: Name): Queue<Payloads[Name]> {
+    const queue = new Queue<Payloads[Name]>(name, {
+      connection: this.redis,
+      skipWaitingForReady: true,
+      skipVersionCheck: true,
+      streams: { events: { maxLen: 1000 } },
+      defaultJobOptions: {
+        attempts: 3,
+        backoff: { type: "exponential", delay: 500, jitter: 0.25 },
+        removeOnComplete: 50,
+        removeOnFail: 100,
+      },
+    });
+    return queue.on("error", () => {});
+  }
+}

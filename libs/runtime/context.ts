@@ -1,0 +1,54 @@
+import { randomUUID } from "node:crypto";
+import { needed, type Settings } from "../config/settings.ts";
+import { Queues } from "../queues/queues.ts";
+import { SourcePool } from "../sources/source-pool.ts";
+import { type Database, openDatabase } from "../store/database.ts";
+import { SecretBox } from "../webhooks/secrets.ts";
+import { type Resolver, TargetGuard } from "../webhooks/target-guard.ts";
+import type { Logger } from "./logger.ts";
+
+/** What one process shares among its services. A connection is made when it is first used. */
+export class Context {
+  readonly instance = randomUUID();
+  readonly db: Database;
+  readonly guard: TargetGuard;
+  #queues: Queues | undefined;
+  #pool: SourcePool | undefined;
+
+  constructor(
+    readonly settings: Settings,
+    readonly log: Logger,
+    resolver?: Resolver,
+  ) {
+    this.db = openDatabase(needed(settings, "DATABASE_URL"), log);
+    this.guard = new TargetGuard(settings.WEBHOOK_ALLOW_CIDRS, resolver);
+  }
+
+  get passphrase(): string {
+    return needed(this.settings, "STELLAR_NETWORK");
+  }
+
+  get secretBox(): SecretBox {
+    return new SecretBox(needed(this.settings, "SECRET_KEY"));
+  }
+
+  get queues(): Queues {
+    this.#queues ??= new Queues(needed(this.settings, "REDIS_URL"), this.log);
+    return this.#queues;
+  }
+
+  get pool(): SourcePool {
+    this.#pool ??= new SourcePool(this.settings, this.log);
+    return this.#pool;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#queues?.close(), this.#pool?.close(), this.db.$client.end()]);
+  }
+}
+
+/** Someone acting on the system, by the name that the audit trail will show. */
+export interface Operator {
+  context: Context;
+  actor: string;
+}

@@ -1,0 +1,20 @@
+const SECRETS = /S[A-Z2-7]{50,}|whsec_[\w+/=]+/gi;
+const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]*:)[^\s/@"]+(?=@)/g;
+
+// Other strkeys and base64 can hold an S followed by fifty such characters, but not at their start.
+const startsAWord = (text: string, index: number): boolean => !/[A-Za-z0-9]/.test(text[index - 1] ?? " ");
+
+/** The last guard on all output: a secret key or password that reached a message stops here. */
+export const redact = (text: string): string =>
+  text
+    .replace(SECRETS, (match, index: number) => (startsAWord(text, index) ? "[redacted]" : match))
+    .replace(URL_PASSWORD, "[redacted]");
+
+/** The innermost cause. Drizzle's own message lists a query's parameters, which are users' data. */
+export function rootCause(error: unknown): Error & { code?: string } {
+  if (!(error instanceof Error)) return new Error(String(error));
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  return error.cause instanceof Error ? rootCause(error.cause) : error;
+}
+
+export const describeError = (error: unknown): string => redact(rootCause(error).message);

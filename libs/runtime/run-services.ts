@@ -1,0 +1,71 @@
+import { healthRoutes } from "../http/health-routes.ts";
+import { createServer } from "../http/server.ts";
+import { Refusal, refuseField } from "../input/refusal.ts";
+import type { Closable } from "../queues/queues.ts";
+import { beat, HEARTBEAT_INTERVAL_MS, signOff } from "../store/heartbeats.ts";
+import { bindNetwork } from "../store/installation.ts";
+import { schemaFault } from "../store/migrations.ts";
+import type { Context } from "./context.ts";
+import { every, pause } from "./loop.ts";
+import { describeError } from "./redact.ts";
+import type { Service } from "./service.ts";
+
+async function databaseFault({ db }: Context): Promise<string | undefined> {
+  return schemaFault(db).catch((error: unknown) => `Postgres cannot be reached: ${describeError(error)}`);
+}
+
+/** A pod may start before its database or its migration, so it waits and says why. */
+async function waitForDatabase(context: Context, stop: AbortSignal): Promise<void> {
+  for (let reported: string | undefined; !stop.aborted; await pause(1000, stop)) {
+    const fault = await databaseFault(context);
+    if (!fault) return bindNetwork(context.db, context.passphrase);
+    if (fault !== reported) context.log.warn(fault);
+    reported = fault;
+  }
+}
+
+/** Runs services in this process until the signal aborts, then closes them in order. */
+export async function runServices(
+  context: Context,
+  services: Map<string, Service>,
+  stop: AbortSignal,
+  onReady?: (url: string) => Closable,
+): Promise<void> {
+  const { db, log, settings, instance } = context;
+  const names = [...services.keys()];
+  const hasWorkers = [...services.values()].some((service) => service.start);
+  let running: Closable[] | undefined;
+
+  const server = createServer(log);
+  const whyUnready = async (): Promise<string | undefined> => {
+    const fault = await databaseFault(context);
+    if (fault) return fault;
+    if (!running || stop.aborted) return stop.aborted ? "Shutting down." : "Starting.";
+    // The API alone can do without Redis.
+    return hasWorkers && context.queues.redis.status !== "ready" ? "Redis cannot be reached." : undefined;
+  };
+  try {
+    for (const service of services.values()) await service.serve?.(server, context);
+    healthRoutes(server, context, whyUnready);
+    await server.ready();
+    const url = await server.listen({ host: settings.HOST, port: settings.PORT }).catch((error: unknown) => {
+      throw refuseField("PORT", `cannot be listened on: ${describeError(error)}`);
+    });
+    await waitForDatabase(context, stop);
+    if (stop.aborted) return;
+    running = [
+      every(HEARTBEAT_INTERVAL_MS, "the heartbeat", log, () => beat(db, names, instance)),
+      ...[...services.values()].flatMap((service) => service.start?.(context) ?? []),
+    ];
+    log.info({ services: names, url }, "ready");
+    if (onReady) running.push(onReady(url));
+    await new Promise((resolve) => stop.addEventListener("abort", resolve));
+    log.info("shutting down");
+  } catch (error) {
+    if (!(error instanceof Refusal)) log.fatal({ err: error }, "could not start");
+    throw error;
+  } finally {
+    await Promise.allSettled([server.close(), ...(running ?? []).map((part) => part.close())]);
+    if (running) await signOff(db, instance).catch(() => {});
+  }
+}

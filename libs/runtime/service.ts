@@ -1,0 +1,13 @@
+import type { FastifyInstance } from "fastify";
+import type { Need } from "../config/settings.ts";
+import type { Closable } from "../queues/queues.ts";
+import type { Context } from "./context.ts";
+
+export interface Service {
+  /** Settings beyond the two servers and the network. */
+  needs?: Need[];
+  /** Routes beyond health. */
+  serve?(server: FastifyInstance, context: Context): Promise<void>;
+  /** Background work, begun once the database is fit for it. */
+  start?(context: Context): Closable | Closable[];
+}

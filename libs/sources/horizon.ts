@@ -1,0 +1,110 @@
+import { z } from "zod";
+import { backoffMs, pause } from "../runtime/loop.ts";
+import { isOperation, operationIndexOf, parseToid } from "../stellar/toid.ts";
+import { type Fields, isFields } from "../streams/unreadable.ts";
+import { mergeAmountInEffects, mergeAmountInResult, recordsOf, slim } from "./horizon-records.ts";
+import { type Provider, ProviderError } from "./provider.ts";
+import type { Head, Page, Source, SourceRecord } from "./source.ts";
+
+const PAGE_LIMIT = 200;
+const EFFECTS_TRIES = 5;
+
+const rootSchema = z.object({
+  network_passphrase: z.string(),
+  history_elder_ledger: z.int().min(0),
+  history_latest_ledger: z.int().min(1),
+  history_latest_ledger_closed_at: z.coerce.date(),
+  core_latest_ledger: z.int().default(0),
+});
+
+export class Horizon implements Source {
+  constructor(
+    readonly provider: Provider,
+    private readonly passphrase: string,
+  ) {}
+
+  async head(): Promise<Head> {
+    const { data: root } = rootSchema.safeParse((await this.provider.get("/")).body);
+    if (!root) throw new ProviderError(this.provider, "does not answer as Horizon does");
+    if (root.network_passphrase !== this.passphrase) {
+      const network = JSON.stringify(root.network_passphrase.slice(0, 100));
+      throw new ProviderError(
+        this.provider,
+        `is on another network: its passphrase is ${network}`,
+        "wrong_network",
+      );
+    }
+    return {
+      oldest: root.history_elder_ledger,
+      latest: root.history_latest_ledger,
+      latestClosedAt: root.history_latest_ledger_closed_at,
+      behindBy: Math.max(0, root.core_latest_ledger - root.history_latest_ledger),
+    };
+  }
+
+  async read(address: string, after: bigint): Promise<Page> {
+    // Asking for the last record again costs one row, and proves that this backend has not pruned past it.
+    const cursor = isOperation(after) ? after - 1n : after;
+    const { listed, isFull } = await this.#list(`/accounts/${address}/payments`, cursor, PAGE_LIMIT);
+    const placed = this.#place(listed);
+    const records = placed.filter(({ position }) => position > after);
+    if (isFull && records.length === 0) throw new ProviderError(this.provider, "repeated an earlier page");
+    for (const { raw, position } of records) {
+      if (
+        isFields(raw) &&
+        raw.type === "account_merge" &&
+        raw.into === address &&
+        raw.transaction_successful
+      ) {
+        raw.amount = await this.#mergeAmount(raw, position);
+      }
+      slim(raw);
+    }
+    const through = records.at(-1)?.position ?? after;
+    return { records, through, hasMore: isFull, isAnchored: records.length < placed.length };
+  }
+
+  async #list(path: string, cursor: bigint, limit: number): Promise<{ listed: unknown[]; isFull: boolean }> {
+    try {
+      const query = { cursor: String(cursor), limit: String(limit), order: "asc", join: "transactions" };
+      const { status, body } = await this.provider.get(path, query);
+      // An account that is not funded yet has no history.
+      const listed = status === 404 ? [] : recordsOf(body);
+      if (!listed) throw new ProviderError(this.provider, "sent a page without records");
+      return { listed, isFull: listed.length >= limit };
+    } catch (error) {
+      // Anyone can send large transactions, and they must not stop the stream.
+      const canShrink = error instanceof ProviderError && error.reason === "too_large" && limit > 2;
+      if (!canShrink) throw error;
+      return this.#list(path, cursor, Math.ceil(limit / 5));
+    }
+  }
+
+  /** A record with no readable position travels with the next one that has, to become a dead letter. */
+  #place(listed: unknown[]): SourceRecord[] {
+    const placed: SourceRecord[] = [];
+    let waiting: unknown[] = [];
+    for (const raw of listed) {
+      waiting.push(raw);
+      const position = isFields(raw) ? (parseToid(raw.paging_token) ?? parseToid(raw.id)) : undefined;
+      if (position === undefined) continue;
+      if (position < (placed.at(-1)?.position ?? 0n))
+        throw new ProviderError(this.provider, "sent records out of order");
+      for (const raw of waiting) placed.push({ position, raw });
+      waiting = [];
+    }
+    return placed;
+  }
+
+  async #mergeAmount(record: Fields, position: bigint): Promise<string | undefined> {
+    let amount = mergeAmountInResult(record, operationIndexOf(position));
+    for (let tries = 0; amount === undefined && tries < EFFECTS_TRIES; tries++) {
+      if (tries > 0) await pause(backoffMs(tries, 2000));
+      amount = mergeAmountInEffects(
+        (await this.provider.get(`/operations/${position}/effects`)).body,
+        record.into,
+      );
+    }
+    return amount;
+  }
+}

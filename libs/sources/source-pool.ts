@@ -1,0 +1,108 @@
+import { needed, type Settings } from "../config/settings.ts";
+import { Refusal } from "../input/refusal.ts";
+import type { Logger } from "../runtime/logger.ts";
+import { backoffMs } from "../runtime/loop.ts";
+import { describeError } from "../runtime/redact.ts";
+import { Horizon } from "./horizon.ts";
+import { Provider } from "./provider.ts";
+import type { Head, Source } from "./source.ts";
+
+const MAX_REST_MS = 8000;
+
+/** A source with what was last learnt about it. */
+export class TrackedSource {
+  head: Head | undefined;
+  fault: string | undefined;
+  #failures = 0;
+  #restUntil = 0;
+  #asking: Promise<Head> | undefined;
+
+  constructor(
+    readonly source: Source,
+    private readonly log: Logger,
+  ) {}
+
+  get name(): string {
+    return this.source.provider.name;
+  }
+
+  get readyAt(): number {
+    return Math.max(this.#restUntil, this.source.provider.limitedUntil);
+  }
+
+  /** Callers that ask together share one request. */
+  refreshHead(): Promise<Head> {
+    this.#asking ??= this.call((source) => source.head())
+      .then((head) => {
+        this.head = head;
+        return head;
+      })
+      .finally(() => {
+        this.#asking = undefined;
+      });
+    return this.#asking;
+  }
+
+  /** A source that fails rests for a growing time, and must show its network again before it is read. */
+  async call<Result>(request: (source: Source) => Promise<Result>): Promise<Result> {
+    try {
+      const result = await request(this.source);
+      this.fault = undefined;
+      this.#failures = Math.max(0, this.#failures - 1);
+      return result;
+    } catch (error) {
+      this.head = undefined;
+      this.fault = describeError(error);
+      if (Date.now() >= this.#restUntil) {
+        this.#restUntil = Date.now() + backoffMs(++this.#failures, MAX_REST_MS);
+        this.log.warn({ provider: this.name }, this.fault);
+      }
+      throw error;
+    }
+  }
+}
+
+/** The configured providers, in order of preference. */
+export class SourcePool {
+  readonly members: TrackedSource[];
+
+  constructor(settings: Settings, log: Logger) {
+    const passphrase = needed(settings, "STELLAR_NETWORK");
+    const hosts = settings.STELLAR_HORIZON_URL.map((url) => new URL(url).host);
+    this.members = settings.STELLAR_HORIZON_URL.map((url, index) => {
+      const isShared = hosts.filter((host) => host === hosts[index]).length > 1;
+      const name = `Horizon ${hosts[index]}${isShared ? ` #${index + 1}` : ""}`;
+      return new TrackedSource(new Horizon(new Provider(url, name), passphrase), log);
+    });
+  }
+
+  /** The first working source that holds a ledger or, failing that, the one whose history goes furthest back. */
+  async choose(
+    ledger = Number.POSITIVE_INFINITY,
+  ): Promise<{ member: TrackedSource; head: Head } | undefined> {
+    let best: { member: TrackedSource; head: Head } | undefined;
+    for (const member of this.members) {
+      if (member.readyAt > Date.now()) continue;
+      const head = member.head ?? (await member.refreshHead().catch(() => undefined));
+      if (head && (!best || head.oldest < best.head.oldest)) best = { member, head };
+      if (best && best.head.oldest <= ledger) break;
+    }
+    return best;
+  }
+
+  /** Asks every source now, for a decision that must not rest on an old answer. */
+  async freshHeads(): Promise<Head[]> {
+    const answers = await Promise.allSettled(this.members.map((member) => member.refreshHead()));
+    const heads = answers.flatMap((answer) => (answer.status === "fulfilled" ? [answer.value] : []));
+    if (heads.length > 0) return heads;
+    const faults = this.members.map(({ fault }) => fault).join("; ");
+    throw new Refusal(
+      "unavailable",
+      `No provider can be asked: ${faults || "STELLAR_HORIZON_URL is not set"}.`,
+    );
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.members.map(({ source }) => source.provider.close()));
+  }
+}

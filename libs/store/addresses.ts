@@ -1,0 +1,70 @@
+import { and, desc, eq, lt, sql } from "drizzle-orm";
+import type { Customer, Customers, Routing } from "../deposits/attribution.ts";
+import { type Queryable, rowsOf, type Transaction } from "./database.ts";
+import { type Address, addresses } from "./schema/deposits.ts";
+
+/** Returns nothing if the customer, the id or the text is taken. */
+export const insertAddress = async (
+  tx: Transaction,
+  values: typeof addresses.$inferInsert,
+): Promise<Address | undefined> =>
+  (await tx.insert(addresses).values(values).onConflictDoNothing().returning())[0];
+
+export interface AddressFilter {
+  customerRef?: string;
+  muxedId?: bigint;
+  memoText?: string;
+  before?: bigint;
+}
+
+export const selectAddresses = (
+  db: Queryable,
+  streamId: number,
+  filter: AddressFilter,
+  limit: number,
+): Promise<Address[]> =>
+  db
+    .select()
+    .from(addresses)
+    .where(
+      and(
+        eq(addresses.streamId, streamId),
+        filter.customerRef === undefined ? undefined : eq(addresses.customerRef, filter.customerRef),
+        filter.muxedId === undefined ? undefined : eq(addresses.muxedId, filter.muxedId),
+        filter.memoText === undefined ? undefined : eq(addresses.memoText, filter.memoText),
+        filter.before === undefined ? undefined : lt(addresses.id, filter.before),
+      ),
+    )
+    .orderBy(desc(addresses.id))
+    .limit(limit);
+
+export const findAddress = async (
+  db: Queryable,
+  streamId: number,
+  filter: AddressFilter,
+): Promise<Address | undefined> => (await selectAddresses(db, streamId, filter, 1))[0];
+
+/** Everyone that some payments could be for, in one query. */
+export async function lookUpCustomers(
+  db: Queryable,
+  streamId: number,
+  routings: Routing[],
+): Promise<Customers> {
+  const ids = routings.flatMap(({ id }) => id ?? []);
+  const texts = routings.flatMap(({ text }) => text ?? []);
+  const customers: Customers = { byId: new Map(), byMemoText: new Map() };
+  if (ids.length + texts.length === 0) return customers;
+  const columns = sql`customer_ref as "customerRef", metadata, muxed_id, memo_text`;
+  // The wallet is kept out of the index condition, or stale statistics can lead to a scan of all its customers.
+  const rows = await rowsOf<Customer & { muxed_id: string; memo_text: string | null }>(
+    db,
+    sql`select ${columns} from addresses where muxed_id = any(${`{${ids.join()}}`}::numeric[]) and stream_id + 0 = ${streamId}
+      union all
+      select ${columns} from addresses where memo_text = any(${sql.param(texts)}::text[]) and stream_id + 0 = ${streamId}`,
+  );
+  for (const row of rows) {
+    customers.byId.set(BigInt(row.muxed_id), row);
+    if (row.memo_text !== null) customers.byMemoText.set(row.memo_text, row);
+  }
+  return customers;
+}

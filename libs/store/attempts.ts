@@ -1,0 +1,62 @@
+import { and, desc, eq, getTableColumns, lt, sql } from "drizzle-orm";
+import type { Attempt } from "../webhooks/sender.ts";
+import { copyInto } from "./copy.ts";
+import type { Database, Queryable, Transaction } from "./database.ts";
+import { inMs } from "./deliveries.ts";
+import { deliveryAttempts, events } from "./schema/outbox.ts";
+
+const PRUNE_STEP = 10_000;
+
+export function logAttempts(
+  tx: Transaction,
+  endpointId: string,
+  made: { eventSeq: string | bigint | null; attempt: Attempt }[],
+): Promise<void> {
+  return copyInto(
+    tx,
+    deliveryAttempts,
+    made.map(({ eventSeq, attempt: { startedAt, durationMs, statusCode, error, response } }) => ({
+      eventSeq,
+      startedAt,
+      durationMs,
+      statusCode,
+      endpointId,
+      error,
+      response,
+    })),
+  );
+}
+
+export type LoggedAttempt = typeof deliveryAttempts.$inferSelect & { eventId: string | null };
+
+export const selectAttempts = (
+  db: Queryable,
+  filter: { endpointId?: string; eventId?: string; before?: bigint },
+  limit: number,
+): Promise<LoggedAttempt[]> =>
+  db
+    .select({
+      ...getTableColumns(deliveryAttempts),
+      eventId: sql<string | null>`(select id from ${events} where seq = event_seq)`,
+    })
+    .from(deliveryAttempts)
+    .where(
+      and(
+        filter.endpointId === undefined ? undefined : eq(deliveryAttempts.endpointId, filter.endpointId),
+        filter.eventId === undefined
+          ? undefined
+          : eq(deliveryAttempts.eventSeq, sql`(select seq from ${events} where id = ${filter.eventId})`),
+        filter.before === undefined ? undefined : lt(deliveryAttempts.id, filter.before),
+      ),
+    )
+    .orderBy(desc(deliveryAttempts.id))
+    .limit(limit);
+
+/** Deletes a step of old attempts, and says whether there may be more. Ids rise with time, so none needs an index. */
+export async function pruneAttempts(db: Database, retentionMs: number): Promise<boolean> {
+  const { rowCount } = await db.execute(sql`
+    delete from delivery_attempts
+    where id = any(array(select id from delivery_attempts order by id limit ${PRUNE_STEP}))
+      and started_at < ${inMs(-retentionMs)}`);
+  return (rowCount ?? 0) > PRUNE_STEP / 2;
+}

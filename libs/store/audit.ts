@@ -1,0 +1,33 @@
+import { and, desc, eq, lt } from "drizzle-orm";
+import type { Queryable, Transaction } from "./database.ts";
+import { auditLog } from "./schema/streams.ts";
+
+export type AuditRow = typeof auditLog.$inferSelect;
+
+/** Takes a transaction, so that no act is ever without its row. */
+export async function audit(
+  tx: Transaction,
+  actor: string,
+  action: string,
+  subject: string,
+  detail: object = {},
+): Promise<void> {
+  await tx.insert(auditLog).values({ actor, action, subject, detail: { ...detail } });
+}
+
+export const selectAudit = (
+  db: Queryable,
+  filter: { subject?: string; before?: bigint },
+  limit: number,
+): Promise<AuditRow[]> =>
+  db
+    .select()
+    .from(auditLog)
+    .where(
+      and(
+        filter.subject === undefined ? undefined : eq(auditLog.subject, filter.subject),
+        filter.before === undefined ? undefined : lt(auditLog.id, filter.before),
+      ),
+    )
+    .orderBy(desc(auditLog.id))
+    .limit(limit);

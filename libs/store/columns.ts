@@ -1,0 +1,23 @@
+import { customType, timestamp } from "drizzle-orm/pg-core";
+import type { Span } from "../streams/spans.ts";
+
+export const bytes = customType<{ data: Buffer }>({ dataType: () => "bytea" });
+
+/** Identifiers compare by their bytes, which is faster and the same under every locale. */
+export const identifier = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' });
+
+export const formatSpans = (spans: readonly Span[]): string =>
+  `{${spans.map(({ after, through }) => `(${after},${through}]`).join(",")}}`;
+
+export const spanSet = customType<{ data: Span[]; driverData: string }>({
+  dataType: () => "int8multirange",
+  toDriver: formatSpans,
+  // Postgres prints every integer range as [first,last+1).
+  fromDriver: (text) =>
+    [...text.matchAll(/\[(\d+),(\d+)\)/g)].map(([, first = "", end = ""]) => ({
+      after: BigInt(first) - 1n,
+      through: BigInt(end) - 1n,
+    })),
+});
+
+export const moment = (): ReturnType<typeof timestamp<"date">> => timestamp({ withTimezone: true });

@@ -1,0 +1,40 @@
+import { finished } from "node:stream/promises";
+import { getTableName, sql, type Table } from "drizzle-orm";
+import { toSnakeCase } from "drizzle-orm/casing";
+import { from as copyFrom } from "pg-copy-streams";
+import { APPLICATION_NAME, type Database, STUCK_TRANSACTION_SECONDS, type Transaction } from "./database.ts";
+
+type Value = string | number | bigint | boolean | Buffer | Date | null | undefined;
+
+const SPECIAL = /[\\\n\r\t]/g;
+const ESCAPES: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+function encode(value: Value): string {
+  if (typeof value === "string") return value.replace(SPECIAL, (char) => ESCAPES[char] ?? char);
+  if (value === null || value === undefined) return "\\N";
+  if (typeof value !== "object") return String(value);
+  return value instanceof Date ? value.toISOString() : `\\\\x${value.toString("hex")}`;
+}
+
+/** Inserts rows with COPY, the cheapest way for both sides. Every row must have the keys of the first. */
+export async function copyInto<T extends Table>(
+  tx: Transaction,
+  table: T,
+  rows: { [Key in keyof T["$inferInsert"]]: Value }[],
+): Promise<void> {
+  if (!rows[0]) return;
+  const keys = Object.keys(rows[0]) as (keyof T["$inferInsert"] & string)[];
+  const text = rows.map((row) => keys.map((key) => encode(row[key])).join("\t")).join("\n");
+  const columns = keys.map((key) => `"${toSnakeCase(key)}"`).join(", ");
+  const stream = tx.$client.query(copyFrom(`copy ${getTableName(table)} (${columns}) from stdin`));
+  await finished(stream.end(`${text}\n`));
+}
+
+/** No Postgres timeout fires while COPY waits for a frozen client, and its rows would block other writers. */
+export async function endStuckCopies(db: Database): Promise<void> {
+  await db.execute(sql`
+    select pg_terminate_backend(pid) from pg_stat_activity
+    where datname = current_database() and usename = current_user and application_name = ${APPLICATION_NAME}
+      and state = 'active' and wait_event = 'ClientRead' and query like 'copy %'
+      and query_start < now() - make_interval(secs => ${STUCK_TRANSACTION_SECONDS})`);
+}

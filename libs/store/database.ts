@@ -1,0 +1,76 @@
+import type { SQL } from "drizzle-orm";
+import { drizzle, type NodePgDatabase } from "drizzle-orm/node-postgres";
+import pg from "pg";
+import type { Logger } from "../runtime/logger.ts";
+import { rootCause } from "../runtime/redact.ts";
+
+export type Database = NodePgDatabase & { $client: pg.Pool };
+export type Transaction = NodePgDatabase & { $client: pg.PoolClient };
+export type Queryable = Database | Transaction;
+
+export const APPLICATION_NAME = "landfall";
+
+/** A process that freezes inside a transaction loses its locks after this long. */
+export const STUCK_TRANSACTION_SECONDS = 10;
+
+export function openDatabase(url: string, log: Logger): Database {
+  const pool = new pg.Pool({
+    connectionString: url,
+    application_name: APPLICATION_NAME,
+    max: 10,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 10_000,
+    connectionTimeoutMillis: 10_000,
+  });
+  pool.on("error", (error) => log.warn({ err: error }, "an idle Postgres connection was lost"));
+  // A client in use reports its loss through its query. Without a listener it would also end the process.
+  pool.on("connect", (client) => client.on("error", () => {}));
+  return drizzle(pool, { casing: "snake_case" });
+}
+
+const sessions = new WeakMap<pg.PoolClient, Transaction>();
+
+/** Drizzle's own hides the client, which COPY needs, and never releases one whose BEGIN failed. */
+export async function inTransaction<Result>(
+  db: Database,
+  work: (tx: Transaction) => Promise<Result>,
+): Promise<Result> {
+  const client = await db.$client.connect();
+  const tx = sessions.get(client) ?? drizzle(client, { casing: "snake_case" });
+  sessions.set(client, tx);
+  let broken = false;
+  try {
+    await client.query(
+      `begin isolation level read committed; set local idle_in_transaction_session_timeout = '${STUCK_TRANSACTION_SECONDS}s'`,
+    );
+    const result = await work(tx);
+    await client.query("commit");
+    return result;
+  } catch (error) {
+    await client.query("rollback").catch(() => {
+      broken = true;
+    });
+    throw error;
+  } finally {
+    client.release(broken);
+  }
+}
+
+export const rowsOf = async <Row>(db: Queryable, query: SQL): Promise<Row[]> =>
+  (await db.execute(query)).rows as Row[];
+
+/** For a statement that always returns one row. */
+export function only<Row>(rows: Row[]): Row {
+  if (rows[0] === undefined) throw new Error("expected the statement to return a row");
+  return rows[0];
+}
+
+export const isUniqueViolation = (error: unknown): boolean => rootCause(error).code === "23505";
+
+export function isDatabaseAway(error: unknown): boolean {
+  const { code = "", message } = rootCause(error);
+  return (
+    /^(08|57P|ECONN|ETIMEDOUT|ENOTFOUND|EAI_AGAIN)/.test(code) ||
+    /^(Connection terminated|timeout exceeded)/.test(message)
+  );
+}

@@ -1,0 +1,177 @@
+import { type SQL, sql } from "drizzle-orm";
+import type { NextTry } from "../webhooks/retry-policy.ts";
+import { only, type Queryable, rowsOf, type Transaction } from "./database.ts";
+
+export interface Delivery {
+  eventSeq: string;
+  eventId: string;
+  body: string;
+  retriesUsed: number;
+  /** Claimed before the schedule wanted it. */
+  isEarly: boolean;
+}
+
+export const inMs = (ms: number | SQL): SQL => sql`now() + ${ms}::float8 * interval '1 millisecond'`;
+
+const hasSeq = (deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
+  sql`event_seq = any(${`{${deliveries.map(({ eventSeq }) => eventSeq).join()}}`}::bigint[])`;
+
+/** The endpoint is kept out of the index condition, so that a long backlog is never scanned for a few rows. */
+const isAmong = (endpointId: string, deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
+  sql`${hasSeq(deliveries)} and endpoint_id || '' = ${endpointId}`;
+
+/** A claim is a lease: if its holder dies, the rows simply fall due again. */
+const claim = (db: Queryable, leaseMs: number, chosen: SQL): Promise<Delivery[]> =>
+  rowsOf(
+    db,
+    sql`with claimed as (
+        update deliveries set due_at = ${inMs(leaseMs)}, not_before = ${inMs(leaseMs)}
+        where ctid = any(array(${chosen}))
+        returning event_seq, retries_used, scheduled_at)
+      select event_seq as "eventSeq", event.id as "eventId", event.body, retries_used as "retriesUsed",
+        coalesce(scheduled_at > now(), false) as "isEarly"
+      from claimed, lateral (select id, body from events where seq = event_seq limit 1) event
+      order by event_seq`,
+  );
+
+/** Claims the longest due of an outage's backlog, or of everything else. */
+export function claimDue(
+  db: Queryable,
+  endpointId: string,
+  part: "backlog" | "current",
+  limit: number,
+  leaseMs: number,
+): Promise<Delivery[]> {
+  const border = sql`(select coalesce(backlog_through, '-infinity') from endpoints where id = ${endpointId} and not is_failing)`;
+  const isDue = part === "backlog" ? sql`due_at <= ${border}` : sql`due_at > ${border} and due_at <= now()`;
+  // A limit that the planner cannot see makes it walk the index, however stale the statistics of this busy table.
+  return claim(
+    db,
+    leaseMs,
+    sql`select ctid from deliveries where endpoint_id = ${endpointId} and ${isDue}
+      order by due_at, event_seq limit (select ${limit}::integer) for update skip locked`,
+  );
+}
+
+/** Claims one delivery whether it is due or not. Taking the least failed gets past one that is always rejected. */
+export const claimProbe = (tx: Transaction, endpointId: string, leaseMs: number): Promise<Delivery[]> =>
+  claim(
+    tx,
+    leaseMs,
+    sql`select ctid from (
+        select ctid, failures, event_seq from deliveries
+        where endpoint_id = ${endpointId} and coalesce(not_before <= now(), true)
+        order by due_at limit (select 100)) candidates
+      order by failures, event_seq limit 1`,
+  );
+
+export async function releaseDeliveries(
+  db: Queryable,
+  endpointId: string,
+  unsent: Delivery[],
+): Promise<void> {
+  if (unsent.length === 0) return;
+  await db.execute(
+    sql`update deliveries set due_at = now(), not_before = null where ${isAmong(endpointId, unsent)}`,
+  );
+}
+
+export async function deleteDelivered(
+  tx: Transaction,
+  endpointId: string,
+  delivered: Delivery[],
+): Promise<void> {
+  if (delivered.length > 0)
+    await tx.execute(sql`delete from deliveries where ${isAmong(endpointId, delivered)}`);
+}
+
+export interface Failure {
+  delivery: Delivery;
+  claimedAt: Date;
+  next: NextTry;
+  retryAfterMs: number;
+}
+
+export async function rescheduleFailed(
+  tx: Transaction,
+  endpointId: string,
+  failures: Failure[],
+): Promise<void> {
+  if (failures.length === 0) return;
+  const rows = failures.map(({ delivery, claimedAt, next, retryAfterMs }) => ({
+    seq: delivery.eventSeq,
+    claimed_at: claimedAt,
+    kind: next.kind,
+    wait_ms: next.kind === "after" ? next.waitMs : null,
+    retry_after_ms: retryAfterMs,
+  }));
+  const heeded = inMs(sql`f.retry_after_ms`);
+  const scheduled = sql`greatest(coalesce(${inMs(sql`f.wait_ms`)}, scheduled_at), ${heeded})`;
+  await tx.execute(sql`
+    update deliveries set
+      failures = failures + 1,
+      retries_used = retries_used + (f.kind = 'after')::integer,
+      failed_early = f.kind = 'as_scheduled',
+      first_failed_at = coalesce(first_failed_at, f.claimed_at),
+      not_before = ${heeded},
+      scheduled_at = ${scheduled},
+      due_at = case when f.kind <> 'exhausted' then ${scheduled} end
+    from json_to_recordset(${JSON.stringify(rows)})
+      as f(seq bigint, claimed_at timestamptz, kind text, wait_ms float8, retry_after_ms float8)
+    where event_seq = f.seq and ${isAmong(
+      endpointId,
+      failures.map(({ delivery }) => delivery),
+    )}`);
+}
+
+const BRING_FORWARD = {
+  // One that has already failed ahead of its schedule is probably rejected for itself.
+  untested: sql`due_at > now() and not failed_early`,
+  all: sql`coalesce(due_at > now(), true)`,
+};
+
+/** Makes failed deliveries due now, or when their Retry-After ends. */
+export async function bringForward(
+  tx: Transaction,
+  endpointId: string,
+  which: keyof typeof BRING_FORWARD,
+): Promise<void> {
+  await tx.execute(sql`
+    update deliveries set due_at = greatest(now(), not_before)
+    where endpoint_id = ${endpointId} and failures > 0 and ${BRING_FORWARD[which]}`);
+}
+
+export async function restartSchedules(tx: Transaction, endpointId: string): Promise<void> {
+  await tx.execute(sql`
+    update deliveries set retries_used = 0, scheduled_at = null, first_failed_at = null, failed_early = false
+    where endpoint_id = ${endpointId} and failures > 0`);
+}
+
+/** Whether this is the endpoint's only trouble, and other events were accepted while it was being refused. */
+export async function isLoneReject(
+  tx: Transaction,
+  endpointId: string,
+  delivery: Delivery,
+  withinMs: number,
+): Promise<boolean> {
+  const rows = await rowsOf<{ lone: boolean }>(
+    tx,
+    sql`select exists (
+        select from deliveries, endpoints where endpoints.id = ${endpointId} and ${isAmong(endpointId, [delivery])}
+          and last_success_at >= greatest(first_failed_at, ${inMs(-withinMs)})
+      ) and not exists (
+        select from deliveries where endpoint_id = ${endpointId} and failures > 0 and event_seq <> ${delivery.eventSeq}
+      ) as lone`,
+  );
+  return only(rows).lone;
+}
+
+/** Endpoints with work due within a time, and how long until it is. A flagged one gets only probes. */
+export const endpointsDue = (db: Queryable, withinMs: number): Promise<{ id: string; inMs: number }[]> =>
+  rowsOf(
+    db,
+    sql`select id, (extract(epoch from due - now()) * 1000)::float8 as "inMs"
+      from endpoints, least(probe_at, case when not is_failing then
+        (select due_at from deliveries where endpoint_id = endpoints.id order by due_at limit 1) end) due
+      where deleted_at is null and due <= ${inMs(withinMs)}`,
+  );

@@ -1,0 +1,156 @@
+import { and, between, desc, eq, getTableColumns, isNotNull, isNull, or, type SQL, sql } from "drizzle-orm";
+import { type Deposit, isCreditable, type QuarantineReason } from "../deposits/deposit.ts";
+import { TX_PREFIX_DIGITS } from "../deposits/identity.ts";
+import type { Span } from "../streams/spans.ts";
+import { copyInto } from "./copy.ts";
+import type { Queryable, Transaction } from "./database.ts";
+import { addresses, type DepositRow, deposits } from "./schema/deposits.ts";
+import { type Stream, streams } from "./schema/streams.ts";
+
+export type StoredDeposit = Omit<DepositRow, "raw"> & Deposit;
+
+/** Fails with a unique violation if any of them is there already. */
+export function insertDeposits(
+  tx: Transaction,
+  stream: Stream,
+  provider: string,
+  fresh: (Deposit & { raw: unknown })[],
+): Promise<void> {
+  return copyInto(
+    tx,
+    deposits,
+    fresh.map((deposit) => ({
+      id: deposit.id,
+      operationId: deposit.operationId,
+      ledgerClosedAt: deposit.ledgerClosedAt,
+      streamId: stream.id,
+      epoch: stream.epoch,
+      rank: deposit.rank,
+      credited: isCreditable(deposit),
+      status: deposit.status,
+      asset: deposit.asset,
+      amountStroops: deposit.amountStroops,
+      txHash: deposit.txHash,
+      outerTxHash: deposit.outerTxHash,
+      sender: deposit.sender,
+      muxedId: deposit.muxedId,
+      memoType: deposit.memoType,
+      memo: deposit.memo,
+      customerRef: deposit.customerRef,
+      attributedBy: deposit.attributedBy,
+      suggestedCustomerRef: deposit.suggestedCustomerRef,
+      quarantineReason: deposit.quarantineReason,
+      provider,
+      raw: JSON.stringify(deposit.raw),
+    })),
+  );
+}
+
+const { raw: _raw, ...rowColumns } = getTableColumns(deposits);
+
+const depositColumns = {
+  ...rowColumns,
+  id: sql`${deposits.id}`.mapWith((uuid: string) => uuid.replaceAll("-", "")),
+  wallet: sql<string>`(select address from ${streams} where id = deposits.stream_id)`,
+  metadata: sql<Deposit["metadata"]>`(select metadata from ${addresses}
+    where customer_ref = deposits.customer_ref and stream_id + 0 = deposits.stream_id)`,
+};
+
+const hasId = (ids: string[]): SQL => sql`${deposits.id} = any(${sql.param(ids)}::uuid[])`;
+
+export const findDeposit = async (db: Queryable, id: string): Promise<StoredDeposit | undefined> =>
+  (await db.select(depositColumns).from(deposits).where(eq(deposits.id, id)))[0];
+
+/** Holds the row until the transaction ends, so that two acts on one deposit take turns. */
+export const lockDeposit = async (tx: Transaction, id: string): Promise<StoredDeposit | undefined> =>
+  (await tx.select(depositColumns).from(deposits).where(eq(deposits.id, id)).for("update"))[0];
+
+export async function updateDeposit(
+  tx: Transaction,
+  id: string,
+  changes: Partial<DepositRow>,
+): Promise<void> {
+  await tx.update(deposits).set(changes).where(eq(deposits.id, id));
+}
+
+/** The rows that some deposits could collide with, on either unique index. */
+export const depositsInTheWay = (
+  tx: Transaction,
+  stream: Stream,
+  span: Span,
+  ids: string[],
+): Promise<StoredDeposit[]> =>
+  tx
+    .select(depositColumns)
+    .from(deposits)
+    .where(
+      or(
+        hasId(ids),
+        and(
+          eq(deposits.streamId, stream.id),
+          eq(deposits.epoch, stream.epoch),
+          between(deposits.operationId, span.after + 1n, span.through),
+        ),
+      ),
+    );
+
+export interface DepositFilter {
+  streamId?: number;
+  customerRef?: string;
+  txHash?: string;
+  status?: Deposit["status"];
+  attributed?: boolean;
+  quarantineReason?: QuarantineReason;
+  sender?: string;
+  /** The sort key of the last row of the previous page. */
+  before?: [epoch: number, operationId: bigint, streamId: number, rank: number, id: string];
+}
+
+function inTransactionWithHash(hash: string): SQL | undefined {
+  const prefix = hash.slice(0, TX_PREFIX_DIGITS);
+  return or(
+    and(between(deposits.id, prefix.padEnd(32, "0"), prefix.padEnd(32, "f")), eq(deposits.txHash, hash)),
+    eq(deposits.outerTxHash, hash),
+  );
+}
+
+const when = <Value>(
+  value: Value | undefined,
+  condition: (value: Value) => SQL | undefined,
+): SQL | undefined => (value === undefined ? undefined : condition(value));
+
+/** Newest first, in chain order. */
+export function selectDeposits(
+  db: Queryable,
+  filter: DepositFilter,
+  limit: number,
+): Promise<StoredDeposit[]> {
+  const { epoch, operationId, streamId, rank, id } = deposits;
+  return db
+    .select(depositColumns)
+    .from(deposits)
+    .where(
+      and(
+        when(filter.streamId, (value) => eq(streamId, value)),
+        when(filter.customerRef, (value) => eq(deposits.customerRef, value)),
+        when(filter.txHash, inTransactionWithHash),
+        when(filter.status, (value) => eq(deposits.status, value)),
+        when(filter.attributed, (value) =>
+          value ? isNotNull(deposits.customerRef) : isNull(deposits.customerRef),
+        ),
+        when(filter.quarantineReason, (value) => eq(deposits.quarantineReason, value)),
+        when(
+          filter.sender,
+          (value) => sql`hashtext(${deposits.sender}) = hashtext(${value}) and ${deposits.sender} = ${value}`,
+        ),
+        // The first comparison is the one that the indexes can use.
+        when(
+          filter.before,
+          (key) => sql`(${epoch}, ${operationId}) <= (${key[0]}, ${key[1]})
+            and (${epoch}, ${operationId}, ${streamId}, ${rank}, ${id}) < ${key}`,
+        ),
+      ),
+    )
+    .orderBy(desc(epoch), desc(operationId), desc(streamId), desc(rank), desc(id))
+    .limit(limit);
+}

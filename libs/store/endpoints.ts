@@ -1,0 +1,96 @@
+import { and, desc, eq, getTableColumns, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
+import type { PgUpdateSetSource } from "drizzle-orm/pg-core";
+import { only, type Queryable, type Transaction } from "./database.ts";
+import { inMs } from "./deliveries.ts";
+import { deliveries, type Endpoint, endpoints, events } from "./schema/outbox.ts";
+
+const exists = (id: string): SQL | undefined => and(eq(endpoints.id, id), isNull(endpoints.deletedAt));
+
+const elapsedMs = (since: SQL): SQL<number> =>
+  sql`extract(epoch from now() - ${since}) * 1000`.mapWith(Number);
+
+/** Times are worked out by Postgres, so that dispatchers need not agree on the clock. */
+const liveColumns = {
+  ...getTableColumns(endpoints),
+  isProbeDue: sql<boolean>`coalesce(${endpoints.probeAt} <= now(), false)`,
+  isOverlapping: sql<boolean>`coalesce(${endpoints.previousSecretUntil} > now(), false)`,
+  failingForMs: elapsedMs(sql`coalesce(${endpoints.failuresSince}, now())`),
+  unspentMs: elapsedMs(sql`greatest(${endpoints.pacedThrough}, now() - interval '1 second')`),
+};
+export type LiveEndpoint = Endpoint & {
+  isProbeDue: boolean;
+  isOverlapping: boolean;
+  failingForMs: number;
+  unspentMs: number;
+};
+
+export const findEndpoint = async (db: Queryable, id: string): Promise<LiveEndpoint | undefined> =>
+  (await db.select(liveColumns).from(endpoints).where(exists(id)))[0];
+
+export const lockEndpoint = async (tx: Transaction, id: string): Promise<LiveEndpoint | undefined> =>
+  (await tx.select(liveColumns).from(endpoints).where(exists(id)).for("update"))[0];
+
+export const insertEndpoint = async (
+  tx: Transaction,
+  values: typeof endpoints.$inferInsert,
+): Promise<Endpoint> => only(await tx.insert(endpoints).values(values).returning());
+
+export async function updateEndpoint(
+  tx: Transaction,
+  id: string,
+  changes: PgUpdateSetSource<typeof endpoints>,
+): Promise<void> {
+  await tx.update(endpoints).set(changes).where(eq(endpoints.id, id));
+}
+
+/** The row stays, for the attempt log and the audit trail. */
+export async function deleteEndpoint(tx: Transaction, id: string): Promise<void> {
+  await updateEndpoint(tx, id, { deletedAt: sql`now()`, secret: Buffer.alloc(0), previousSecret: null });
+  await tx.delete(deliveries).where(eq(deliveries.endpointId, id));
+}
+
+/** True for the one dispatcher that gets to send the probe that is due. */
+export async function takeProbeTurn(tx: Transaction, id: string, intervalMs: number): Promise<boolean> {
+  const taken = await tx
+    .update(endpoints)
+    .set({ probeAt: inMs(intervalMs) })
+    .where(and(exists(id), lte(endpoints.probeAt, sql`now()`)));
+  return taken.rowCount === 1;
+}
+
+export const lastAcceptedEvent = async (
+  db: Queryable,
+  id: string,
+): Promise<{ seq: bigint; id: string; body: string } | undefined> =>
+  (
+    await db
+      .select({ seq: events.seq, id: events.id, body: events.body })
+      .from(events)
+      .where(eq(events.seq, sql`(select last_accepted_seq from endpoints where id = ${id})`))
+  )[0];
+
+export type DescribedEndpoint = Endpoint & { wallet: string | null; contract: string | null };
+
+/** Newest first, since ids begin with the time. */
+export const selectEndpoints = (
+  db: Queryable,
+  filter: { id?: string; before?: string; isFailing?: boolean },
+  limit: number,
+): Promise<DescribedEndpoint[]> =>
+  db
+    .select({
+      ...getTableColumns(endpoints),
+      wallet: sql<string | null>`(select address from streams where id = wallet_id)`,
+      contract: sql<string | null>`(select address from streams where id = contract_id)`,
+    })
+    .from(endpoints)
+    .where(
+      and(
+        isNull(endpoints.deletedAt),
+        filter.id === undefined ? undefined : eq(endpoints.id, filter.id),
+        filter.before === undefined ? undefined : lt(endpoints.id, filter.before),
+        filter.isFailing === undefined ? undefined : eq(endpoints.isFailing, filter.isFailing),
+      ),
+    )
+    .orderBy(desc(endpoints.id))
+    .limit(limit);

@@ -1,0 +1,77 @@
+import { type SQL, sql } from "drizzle-orm";
+import { eventBody, type NewEvent } from "../webhooks/event.ts";
+import { copyInto } from "./copy.ts";
+import { only, rowsOf, type Transaction } from "./database.ts";
+import { events } from "./schema/outbox.ts";
+
+export const BATCH_BITS = 20n;
+
+export const firstSeqOf = (batchId: bigint): bigint => batchId << BATCH_BITS;
+
+/** Who to wake once the transaction has committed. */
+export interface WakeUp {
+  endpoints: string[];
+  firstEventId: string;
+  count: number;
+}
+
+export const NOTHING_OWED: WakeUp = { endpoints: [], firstEventId: "", count: 0 };
+
+/** Joins `endpoints` to the `events` that they subscribe to. An event of no stream passes the stream filters. */
+export const subscribes: SQL = sql`
+  endpoints.deleted_at is null
+  and (endpoints.event_types is null or events.type = any(endpoints.event_types))
+  and case
+    when events.stream_id is null then not starts_with(events.id, 'evt_' || endpoints.id)
+    when num_nonnulls(endpoints.wallet_id, endpoints.contract_id, endpoints.creator) = 0 then true
+    when starts_with(events.type, 'deposit.') then events.stream_id = endpoints.wallet_id
+    else num_nonnulls(endpoints.contract_id, endpoints.creator) > 0
+      and coalesce(events.stream_id = endpoints.contract_id, true)
+      and (endpoints.creator is null or events.creator = endpoints.creator)
+  end`;
+
+/** Writes events and the deliveries that they owe, in the transaction that causes them. */
+export async function emit(tx: Transaction, newEvents: NewEvent[]): Promise<WakeUp> {
+  if (!newEvents[0]) return NOTHING_OWED;
+  if (newEvents.length >= 2 ** Number(BATCH_BITS)) throw new Error("too many events for one transaction");
+  const batch = only(
+    await rowsOf<{ id: string; has_endpoints: boolean }>(
+      tx,
+      sql`insert into event_batches default values
+        returning id, exists (select from endpoints where deleted_at is null) as has_endpoints`,
+    ),
+  );
+  const first = firstSeqOf(BigInt(batch.id));
+  const timestamp = new Date().toISOString();
+  await copyInto(
+    tx,
+    events,
+    newEvents.map((event, index) => ({
+      seq: first + BigInt(index),
+      streamId: event.streamId,
+      id: event.id,
+      type: event.type,
+      creator: event.creator,
+      body: eventBody(event, timestamp),
+    })),
+  );
+  if (!batch.has_endpoints) return NOTHING_OWED;
+  const streamIds = sql.param([...new Set(newEvents.map(({ streamId }) => streamId ?? null))]);
+  const owed = await rowsOf<{ endpoint_id: string }>(
+    tx,
+    sql`with owed as (
+        insert into deliveries (event_seq, endpoint_id)
+        select events.seq, endpoints.id from events join endpoints on ${subscribes}
+        where events.seq between ${first} and ${first + BigInt(newEvents.length - 1)}
+          -- Spares comparing every event with the endpoints of other wallets.
+          and (coalesce(endpoints.wallet_id = any(${streamIds}::integer[]), true)
+            or num_nonnulls(endpoints.contract_id, endpoints.creator) > 0)
+        returning endpoint_id)
+      select distinct endpoint_id from owed`,
+  );
+  return {
+    endpoints: owed.map((row) => row.endpoint_id),
+    firstEventId: newEvents[0].id,
+    count: newEvents.length,
+  };
+}

@@ -1,0 +1,46 @@
+import { and, desc, eq, sql } from "drizzle-orm";
+import type { WalletPolicy } from "../deposits/attribution.ts";
+import type { Queryable, Transaction } from "./database.ts";
+import { wallets } from "./schema/deposits.ts";
+import { type Stream, streams } from "./schema/streams.ts";
+
+export type WalletSettings = Omit<WalletPolicy, "account">;
+
+export interface Wallet extends WalletPolicy {
+  stream: Stream;
+}
+
+export async function selectWallets(
+  db: Queryable,
+  filter: { account?: string; before?: bigint },
+  limit: number,
+): Promise<Wallet[]> {
+  const { assets, minAmounts, numericTextMemos } = wallets;
+  return db
+    .select({ stream: streams, account: streams.address, assets, minAmounts, numericTextMemos })
+    .from(wallets)
+    .innerJoin(streams, eq(streams.id, wallets.streamId))
+    .where(
+      and(
+        filter.account === undefined ? undefined : eq(streams.address, filter.account),
+        filter.before === undefined ? undefined : sql`${streams.id} < ${filter.before}::bigint`,
+      ),
+    )
+    .orderBy(desc(streams.id))
+    .limit(limit);
+}
+
+export const findWallet = async (db: Queryable, account: string): Promise<Wallet | undefined> =>
+  (await selectWallets(db, { account }, 1))[0];
+
+export async function saveWallet(tx: Transaction, streamId: number, settings: WalletSettings): Promise<void> {
+  await tx
+    .insert(wallets)
+    .values({ streamId, ...settings })
+    .onConflictDoUpdate({ target: wallets.streamId, set: settings });
+}
+
+export async function lockWallet(tx: Transaction, account: string): Promise<Wallet | undefined> {
+  await tx.select({ id: streams.id }).from(streams).where(eq(streams.address, account)).for("no key update");
+  return findWallet(tx, account);
+}

@@ -1,0 +1,41 @@
+/** The positions in (after, through]. */
+export interface Span {
+  after: bigint;
+  through: bigint;
+}
+
+/** Stands for "no end yet". It is past every TOID, and one more still fits a Postgres bigint. */
+export const OPEN_END = 2n ** 63n - 2n;
+
+export const later = (a: bigint, b: bigint): bigint => (a > b ? a : b);
+export const earlier = (a: bigint, b: bigint): bigint => (a < b ? a : b);
+
+/** Sorted spans that neither touch nor overlap. */
+export function union(...sets: (readonly Span[])[]): Span[] {
+  const merged: Span[] = [];
+  for (const { after, through } of sets.flat().sort((a, b) => Number(a.after - b.after))) {
+    if (through <= after) continue;
+    const last = merged.at(-1);
+    if (last && after <= last.through) last.through = later(last.through, through);
+    else merged.push({ after, through });
+  }
+  return merged;
+}
+
+/** The parts of a span that none of the sets holds. */
+export function without(span: Span, ...sets: (readonly Span[])[]): Span[] {
+  const rest: Span[] = [];
+  let after = span.after;
+  for (const taken of union(...sets)) {
+    rest.push({ after, through: earlier(taken.after, span.through) });
+    after = later(after, taken.through);
+  }
+  rest.push({ after, through: span.through });
+  return rest.filter((part) => part.after < part.through);
+}
+
+export const holds = (set: readonly Span[], span: Span): boolean => without(span, set).length === 0;
+
+/** How far the sets reach from a position without a break. */
+export const reach = (from: bigint, ...sets: (readonly Span[])[]): bigint =>
+  without({ after: from, through: OPEN_END }, ...sets)[0]?.after ?? OPEN_END;

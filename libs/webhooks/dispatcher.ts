@@ -1,0 +1,51 @@
+import type { Closable } from "../queues/queues.ts";
+import { Loop } from "../runtime/loop.ts";
+import { pruneAttempts } from "../store/attempts.ts";
+import { endpointsDue } from "../store/deliveries.ts";
+import type { CourierTools } from "./courier.ts";
+import { Lane, type LaneEvents } from "./lane.ts";
+
+const SWEEP_INTERVAL_MS = 1000;
+const SHORTEST_SWEEP_MS = 20;
+const PRUNE_INTERVAL_MS = 600_000;
+
+/** Sends what the outbox owes. Queue jobs wake it at once, and a sweep finds retries and what Redis forgot. */
+export class Dispatcher implements Closable, LaneEvents {
+  readonly #lanes = new Map<string, Lane>();
+  readonly #sweep: Loop;
+  readonly #prune: Loop;
+  #closed = false;
+
+  constructor(private readonly tools: CourierTools) {
+    const { db, log, settings } = tools;
+    const pruneEveryMs = Math.min(PRUNE_INTERVAL_MS, settings.WEBHOOK_ATTEMPT_RETENTION);
+    this.#sweep = new Loop("sweeping the outbox", log, async () => {
+      const due = await endpointsDue(db, SWEEP_INTERVAL_MS);
+      this.wake(due.filter(({ inMs }) => inMs <= 0).map(({ id }) => id));
+      const upcoming = due.map(({ inMs }) => inMs).filter((inMs) => inMs > 0);
+      return Math.max(SHORTEST_SWEEP_MS, Math.min(SWEEP_INTERVAL_MS, ...upcoming));
+    });
+    this.#prune = new Loop("pruning attempts", log, async () =>
+      (await pruneAttempts(db, settings.WEBHOOK_ATTEMPT_RETENTION)) ? 100 : pruneEveryMs,
+    );
+  }
+
+  wake(endpointIds: string[]): void {
+    if (this.#closed) return;
+    for (const id of endpointIds) {
+      const lane = this.#lanes.get(id);
+      if (lane) lane.wake();
+      else this.#lanes.set(id, new Lane(id, this.tools, this));
+    }
+  }
+
+  rescheduled(): void {
+    this.#sweep.wake();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled([this.#sweep, this.#prune, ...this.#lanes.values()].map((part) => part.close()));
+    await this.tools.sender.close();
+  }
+}

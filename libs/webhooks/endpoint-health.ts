@@ -1,0 +1,67 @@
+import { randomBytes } from "node:crypto";
+import { sql } from "drizzle-orm";
+import type { Transaction } from "../store/database.ts";
+import { bringForward, inMs, restartSchedules } from "../store/deliveries.ts";
+import { type LiveEndpoint, updateEndpoint } from "../store/endpoints.ts";
+import { emit, NOTHING_OWED, type WakeUp } from "../store/outbox.ts";
+import { eventId } from "./event.ts";
+
+// Each of these changes an endpoint that the transaction has locked.
+
+/** A shorter run is requests finishing out of order, not a receiver that was away. */
+const SHORTEST_OUTAGE_MS = 1000;
+
+const NO_FAILURES = { failuresSince: null, probeAt: null };
+const DRAIN_FROM_NOW = { backlogThrough: sql`now()`, pacedThrough: sql`now()` };
+
+/** Probing starts with the first failure, so that a receiver's return is noticed long before the next retry. */
+export async function noteFailure(
+  tx: Transaction,
+  endpoint: LiveEndpoint,
+  probeInMs: number,
+  retryAfterMs: number,
+): Promise<void> {
+  await updateEndpoint(tx, endpoint.id, {
+    failuresSince: sql`coalesce(failures_since, now())`,
+    probeAt: sql`greatest(coalesce(probe_at, ${inMs(probeInMs)}), ${inMs(retryAfterMs)})`,
+  });
+}
+
+/** The receiver is back: what waits for a retry need not wait any longer. */
+export async function endRunOfFailures(
+  tx: Transaction,
+  endpoint: LiveEndpoint,
+  probeIntervalMs: number,
+): Promise<void> {
+  const wasOutage = endpoint.failingForMs >= probeIntervalMs;
+  if (wasOutage) await bringForward(tx, endpoint.id, "all");
+  else if (endpoint.failingForMs >= SHORTEST_OUTAGE_MS) await bringForward(tx, endpoint.id, "untested");
+  await updateEndpoint(tx, endpoint.id, { ...NO_FAILURES, ...(wasOutage && DRAIN_FROM_NOW) });
+}
+
+/** The receiver works, so an exhausted delivery is that event's own fault and stays where it is. */
+export async function acquit(tx: Transaction, endpoint: LiveEndpoint): Promise<void> {
+  await bringForward(tx, endpoint.id, "untested");
+  await updateEndpoint(tx, endpoint.id, NO_FAILURES);
+}
+
+export async function enable(tx: Transaction, endpoint: LiveEndpoint): Promise<void> {
+  await bringForward(tx, endpoint.id, "all");
+  await restartSchedules(tx, endpoint.id);
+  await updateEndpoint(tx, endpoint.id, { isFailing: false, ...NO_FAILURES, ...DRAIN_FROM_NOW });
+}
+
+export async function flag(
+  tx: Transaction,
+  endpoint: LiveEndpoint,
+  reason: "gone" | "retries_exhausted",
+  probeInMs: number,
+): Promise<WakeUp> {
+  if (endpoint.isFailing) return NOTHING_OWED;
+  await noteFailure(tx, endpoint, probeInMs, 0);
+  await updateEndpoint(tx, endpoint.id, { isFailing: true });
+  // The origin alone: a path or query may hold a credential, and this goes to other receivers.
+  const data = { endpoint_id: endpoint.id, origin: new URL(endpoint.url).origin, reason };
+  const id = eventId(endpoint.id, "endpoint.failing", randomBytes(6).toString("hex"));
+  return emit(tx, [{ id, type: "endpoint.failing", data }]);
+}

@@ -1,0 +1,126 @@
+import { Loop } from "../runtime/loop.ts";
+import { releaseDeliveries } from "../store/deliveries.ts";
+import { Courier, type CourierTools, type Parcel, type Sent, START_WITHIN_MS } from "./courier.ts";
+import { isSuccess } from "./sender.ts";
+
+const MAX_CLAIM = 500;
+const GROUPING_MS = 25;
+const DRAIN_STEP_MS = 100;
+const IDLE_MS = 3_600_000;
+
+export interface LaneEvents {
+  wake(endpointIds: string[]): void;
+  /** A retry has been scheduled, perhaps sooner than the next sweep. */
+  rescheduled(): void;
+}
+
+/** One endpoint's traffic in one process. Lanes share no socket or slot, so a hanging receiver holds up only itself. */
+export class Lane {
+  readonly #courier: Courier;
+  readonly #loop: Loop;
+  readonly #open = new Set<Promise<void>>();
+  #waiting: Parcel[] = [];
+  #sent: Sent[] = [];
+  #mayHaveMore = true;
+  #claimSize: number;
+  #groupTimer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly id: string,
+    private readonly tools: CourierTools,
+    private readonly events: LaneEvents,
+  ) {
+    this.#courier = new Courier(id, tools);
+    this.#claimSize = tools.settings.WEBHOOK_CONCURRENCY;
+    this.#loop = new Loop("delivering", tools.log.child({ endpoint: id }), () => this.#step());
+  }
+
+  wake(): void {
+    this.#mayHaveMore = true;
+    this.#loop.wake();
+  }
+
+  /** Finishes the requests under way, and gives back the rest. */
+  async close(): Promise<void> {
+    await this.#loop.close();
+    await this.#giveBack();
+    await Promise.all(this.#open);
+    await this.#record();
+  }
+
+  async #step(): Promise<number> {
+    const oldest = this.#waiting[0];
+    if (oldest && isStale(oldest)) await this.#giveBack();
+    // Claiming first keeps the sockets busy while the answers are recorded, unless those may flag the endpoint.
+    if (!this.#sent.every(({ attempt }) => isSuccess(attempt))) await this.#record();
+    const isDraining = this.#mayHaveMore && this.#hasRoom() && (await this.#claim());
+    await this.#record();
+    if (isDraining) return DRAIN_STEP_MS;
+    return this.#waiting.length > 0 ? START_WITHIN_MS : IDLE_MS;
+  }
+
+  #hasRoom(): boolean {
+    const held = this.#waiting.length + this.#open.size;
+    return held <= this.#claimSize / 2 || held < this.tools.settings.WEBHOOK_CONCURRENCY;
+  }
+
+  async #claim(): Promise<boolean> {
+    this.#mayHaveMore = false;
+    const limit = this.#claimSize - this.#waiting.length - this.#open.size;
+    const { parcels, isDraining } = await this.#courier.claim(limit);
+    this.#mayHaveMore ||= parcels.length >= limit || isDraining;
+    this.#waiting.push(...parcels);
+    this.#startWaiting();
+    return isDraining;
+  }
+
+  #startWaiting(): void {
+    while (this.#open.size < this.tools.settings.WEBHOOK_CONCURRENCY) {
+      const parcel = this.#waiting[0];
+      if (!parcel || isStale(parcel)) return;
+      this.#waiting.shift();
+      const request = this.tools.sender
+        .send(parcel.target, parcel.delivery.eventId, parcel.delivery.body)
+        .then((attempt) => {
+          this.#open.delete(request);
+          this.#sent.push({ ...parcel, attempt });
+          this.#afterAnswer(isSuccess(attempt) && attempt.durationMs < START_WITHIN_MS / 20);
+        });
+      this.#open.add(request);
+    }
+  }
+
+  /** A quick receiver earns larger claims, which spread the cost of each query over more deliveries. */
+  #afterAnswer(wasQuick: boolean): void {
+    const concurrency = this.tools.settings.WEBHOOK_CONCURRENCY;
+    const ceiling = Math.max(concurrency, Math.min(MAX_CLAIM, concurrency * 8));
+    this.#claimSize = wasQuick ? Math.min(ceiling, this.#claimSize + 1) : concurrency;
+    this.#startWaiting();
+    const held = this.#waiting.length + this.#open.size;
+    if (held === 0 || (this.#mayHaveMore && held <= this.#claimSize / 2)) this.#loop.wake();
+    else this.#groupTimer ??= setTimeout(() => this.#loop.wake(), GROUPING_MS);
+  }
+
+  async #record(): Promise<void> {
+    clearTimeout(this.#groupTimer);
+    this.#groupTimer = undefined;
+    // If this fails the answers are forgotten: the leases run out, and the deliveries are sent again.
+    const sent = this.#sent.splice(0);
+    if (sent.length === 0) return;
+    const { wakeUp, isFlagged } = await this.#courier.record(sent);
+    if (isFlagged) await this.#giveBack();
+    this.events.wake(wakeUp.endpoints);
+    if (
+      sent.some(({ attempt, delivery, wasFlagged }) => !isSuccess(attempt) || delivery.isEarly || wasFlagged)
+    ) {
+      this.events.rescheduled();
+    }
+  }
+
+  #giveBack(): Promise<void> {
+    const unsent = this.#waiting.splice(0).map(({ delivery }) => delivery);
+    return releaseDeliveries(this.tools.db, this.id, unsent);
+  }
+}
+
+const isStale = ({ claimedAt }: Parcel): boolean => Date.now() - claimedAt.getTime() >= START_WITHIN_MS;

@@ -1,0 +1,59 @@
+import type { LookupAddress } from "node:dns";
+import { lookup } from "node:dns/promises";
+import { isIP } from "node:net";
+import ipaddr from "ipaddr.js";
+import { buildConnector } from "undici";
+import type { Settings } from "../config/settings.ts";
+
+export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
+
+export class TargetRefused extends Error {}
+
+/** Keeps webhooks away from the network that Landfall itself runs in. */
+export class TargetGuard {
+  constructor(
+    private readonly allowed: Settings["WEBHOOK_ALLOW_CIDRS"],
+    private readonly resolve: Resolver = (hostname) => lookup(hostname, { all: true }),
+  ) {}
+
+  /** The addresses of a host that may be called. Throws `TargetRefused` if it has only others. */
+  async addressesOf(host: string): Promise<LookupAddress[]> {
+    const bare = host.replace(/^\[|\]$/g, "");
+    const found = isIP(bare) ? [{ address: bare, family: isIP(bare) }] : await this.resolve(bare);
+    const permitted = found.filter(({ address }) => this.#permits(address));
+    if (permitted.length > 0) return permitted;
+    throw new TargetRefused(`${found[0]?.address} is not a public address, nor in WEBHOOK_ALLOW_CIDRS`);
+  }
+
+  /** The socket is given the very addresses that were checked, so DNS cannot answer twice. */
+  connector(timeoutMs: number): buildConnector.connector {
+    const connect = buildConnector({
+      timeout: timeoutMs,
+      autoSelectFamily: true,
+      lookup: (hostname, _options, callback) => {
+        this.addressesOf(hostname).then(
+          (addresses) => callback(null, addresses),
+          (error: Error) => callback(error, []),
+        );
+      },
+    });
+    return (options, callback) => {
+      if (!isIP(options.hostname)) return connect(options, callback);
+      // Node does not look up a literal address.
+      this.addressesOf(options.hostname).then(
+        () => connect(options, callback),
+        (error: Error) => callback(error, null),
+      );
+    };
+  }
+
+  #permits(text: string): boolean {
+    const address = ipaddr.process(text);
+    const isAllowed = this.allowed.some(
+      ([base, bits]) => base.kind() === address.kind() && address.match(base, bits),
+    );
+    // Public IPv6 is all within 2000::/3. Outside it lie forms that carry an IPv4 address.
+    const isGlobal = address.kind() === "ipv4" || address.match(ipaddr.parseCIDR("2000::/3"));
+    return isAllowed || (isGlobal && address.range() === "unicast");
+  }
+}

@@ -1,0 +1,50 @@
+import { hash, timingSafeEqual } from "node:crypto";
+import type { FastifyReply, FastifyRequest } from "fastify";
+import { needed } from "../../libs/config/settings.ts";
+import { Refusal } from "../../libs/input/refusal.ts";
+import type { Context, Operator } from "../../libs/runtime/context.ts";
+
+declare module "fastify" {
+  interface FastifyRequest {
+    operator: Operator;
+  }
+}
+
+const digest = (text: string): Buffer => hash("sha256", text, "buffer");
+
+function tokenIn(request: FastifyRequest, schemes: string[]): string | undefined {
+  const [, scheme = "", value = ""] = /^(\w+) +(\S+)$/.exec(request.headers.authorization ?? "") ?? [];
+  if (!schemes.includes(scheme.toLowerCase())) return undefined;
+  if (scheme.toLowerCase() === "bearer") return value;
+  const login = Buffer.from(value, "base64").toString();
+  return login.slice(login.indexOf(":") + 1);
+}
+
+/** A browser sends a remembered password with requests that other sites start. */
+function isCrossSite({ headers }: FastifyRequest): boolean {
+  const site = headers["sec-fetch-site"];
+  if (site !== undefined) return site !== "same-origin";
+  return headers.origin !== undefined && !headers.origin.endsWith(`://${headers.host}`);
+}
+
+/** The API takes a bearer token. Pages also take it as a password, which is what a browser can send. */
+export function requireToken(
+  context: Context,
+  kind: "api" | "page",
+): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
+  const expected = digest(needed(context.settings, "API_TOKEN"));
+  return async (request, reply) => {
+    const token = tokenIn(request, kind === "page" ? ["bearer", "basic"] : ["bearer"]);
+    if (token === undefined || !timingSafeEqual(digest(token), expected)) {
+      reply.header("www-authenticate", kind === "page" ? 'Basic realm="Landfall"' : "Bearer");
+      throw new Refusal(
+        "unauthorized",
+        kind === "page" ? "Give the token as the password." : "Send `Authorization: Bearer <token>`.",
+      );
+    }
+    if (request.method !== "GET" && request.method !== "HEAD" && isCrossSite(request)) {
+      throw new Refusal("forbidden", "A request from another site cannot change anything.");
+    }
+    request.operator = { context, actor: "API_TOKEN" };
+  };
+}

@@ -1,0 +1,44 @@
+import { createBullBoard } from "@bull-board/api";
+import { BullMQAdapter } from "@bull-board/api/bullMQAdapter";
+import { FastifyAdapter } from "@bull-board/fastify";
+import type { FastifyInstance } from "fastify";
+import { Refusal } from "../../libs/input/refusal.ts";
+import type { Context } from "../../libs/runtime/context.ts";
+import { audit } from "../../libs/store/audit.ts";
+import { inTransaction } from "../../libs/store/database.ts";
+import { requireToken } from "./auth.ts";
+
+const BASE_PATH = "/queues";
+
+const DESCRIPTIONS = {
+  raw: "Records as a provider sent them, on their way to the attributor",
+  attributed: "Deposits on their way to the store-writer",
+  deliveries: "Wake-ups for webhook-dispatch. What is owed is in Postgres",
+};
+
+/** Acts that only move or remove jobs. Adding a job or editing its data could forge a deposit. */
+const HARMLESS_ACT = /\/(retry|promote|clean|pause|resume|empty|obliterate)(\/:\w+)?$/;
+
+export async function bullBoard(server: FastifyInstance, context: Context): Promise<void> {
+  const serverAdapter = new FastifyAdapter().setBasePath(BASE_PATH);
+  createBullBoard({
+    serverAdapter,
+    queues: Object.entries(context.queues.byName).map(
+      ([name, queue]) =>
+        new BullMQAdapter(queue, { description: DESCRIPTIONS[name as keyof typeof DESCRIPTIONS] }),
+    ),
+    options: { uiConfig: { boardTitle: "Landfall queues" } },
+  });
+  await server.register(async (scope) => {
+    scope.addHook("onRequest", requireToken(context, "page"));
+    scope.addHook("preHandler", async ({ method, routeOptions, params, operator }) => {
+      if (method === "GET" || method === "HEAD") return;
+      const act = HARMLESS_ACT.exec(routeOptions.url ?? "")?.[1];
+      if (!act) throw new Refusal("forbidden", "Jobs can be retried and removed here, but not written.");
+      await inTransaction(context.db, (tx) =>
+        audit(tx, operator.actor, `queue.${act}`, "queues", params as object),
+      );
+    });
+    await scope.register(serverAdapter.registerPlugin(), { prefix: BASE_PATH });
+  });
+}

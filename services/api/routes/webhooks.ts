@@ -1,0 +1,96 @@
+import { z } from "zod";
+import {
+  addEndpoint,
+  changeEndpoint,
+  enableEndpoint,
+  endpointChanges,
+  endpointView,
+  endpointWithSecret,
+  getEndpoint,
+  listEndpoints,
+  newEndpoint,
+  removeEndpoint,
+  rotateSecret,
+  rotation,
+} from "../../../libs/admin/endpoints.ts";
+import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+import { byId, type Routes } from "./routes.ts";
+
+export const webhookRoutes: Routes = (api, { db }) => {
+  api.post(
+    "/webhooks",
+    { schema: { summary: "Add an endpoint", body: newEndpoint, response: { 201: endpointWithSecret } } },
+    async ({ operator, body }, reply) => reply.code(201).send(await addEndpoint(operator, body)),
+  );
+
+  api.get(
+    "/webhooks",
+    {
+      schema: {
+        summary: "List endpoints",
+        querystring: pageQuery,
+        response: { 200: listingOf(endpointView) },
+      },
+    },
+    ({ query }) => listEndpoints(db, query),
+  );
+
+  api.get(
+    "/webhooks/:id",
+    { schema: { summary: "One endpoint", params: byId, response: { 200: endpointView } } },
+    ({ params }) => getEndpoint(db, params.id),
+  );
+
+  api.patch(
+    "/webhooks/:id",
+    {
+      schema: {
+        summary: "Change an endpoint's URL or filters",
+        params: byId,
+        body: endpointChanges,
+        response: { 200: endpointView },
+      },
+    },
+    ({ operator, params, body }) => changeEndpoint(operator, params.id, body),
+  );
+
+  api.delete(
+    "/webhooks/:id",
+    {
+      schema: {
+        summary: "Delete an endpoint and what it is owed",
+        params: byId,
+        response: { 204: z.null() },
+      },
+    },
+    async ({ operator, params }, reply) => {
+      await removeEndpoint(operator, params.id);
+      return reply.code(204).send(null);
+    },
+  );
+
+  api.post(
+    "/webhooks/:id/enable",
+    {
+      schema: {
+        summary: "Clear `is_failing` and drain the backlog",
+        params: byId,
+        response: { 200: endpointView },
+      },
+    },
+    ({ operator, params }) => enableEndpoint(operator, params.id),
+  );
+
+  api.post(
+    "/webhooks/:id/rotate-secret",
+    {
+      schema: {
+        summary: "Replace the secret, with an overlap",
+        params: byId,
+        body: rotation,
+        response: { 200: endpointWithSecret },
+      },
+    },
+    ({ operator, params, body }) => rotateSecret(operator, params.id, body),
+  );
+};

@@ -1,0 +1,30 @@
+import type { Service } from "../../libs/runtime/service.ts";
+import { requireToken } from "./auth.ts";
+import { bullBoard } from "./bull-board.ts";
+import { describeRoutes } from "./openapi.ts";
+import { depositRoutes } from "./routes/deposits.ts";
+import { walletRoutes } from "./routes/wallets.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
+
+const ROUTES = [walletRoutes, depositRoutes, webhookRoutes];
+
+export const service: Service = {
+  needs: ["API_TOKEN", "SECRET_KEY"],
+  async serve(server, context) {
+    await describeRoutes(server);
+    server.decorateRequest("operator");
+    server.get(
+      "/openapi.json",
+      { schema: { hide: true }, onRequest: requireToken(context, "page") },
+      async () => server.swagger(),
+    );
+    await bullBoard(server, context);
+    await server.register(
+      async (api) => {
+        api.addHook("onRequest", requireToken(context, "api"));
+        for (const routes of ROUTES) routes(api, context);
+      },
+      { prefix: "/v1" },
+    );
+  },
+};

@@ -1,0 +1,67 @@
+import {
+  addEndpoint,
+  changeEndpoint,
+  enableEndpoint,
+  endpointChanges,
+  listEndpoints,
+  newEndpoint,
+  removeEndpoint,
+  rotateSecret,
+  rotation,
+} from "../../../libs/admin/endpoints.ts";
+import { everyItem } from "../../../libs/input/paging.ts";
+import { parseInput } from "../../../libs/input/refusal.ts";
+import { type Format, printJson, printRecord, printTable, say } from "../output.ts";
+import { asOperator, numberOrText } from "../session.ts";
+
+interface EndpointFlags extends Format {
+  url?: string;
+  event?: string[];
+  wallet?: string;
+  contract?: string;
+  creator?: string;
+}
+
+const inputOf = ({ url, event, wallet, contract, creator }: EndpointFlags): object => ({
+  url,
+  events: event,
+  wallet,
+  contract,
+  creator,
+});
+
+export async function add(url: string, flags: EndpointFlags): Promise<void> {
+  const input = parseInput(newEndpoint, inputOf({ ...flags, url }));
+  printRecord(await asOperator(["SECRET_KEY"], (operator) => addEndpoint(operator, input)), flags);
+}
+
+export async function change(id: string, flags: EndpointFlags): Promise<void> {
+  const input = parseInput(endpointChanges, inputOf(flags));
+  printRecord(await asOperator([], (operator) => changeEndpoint(operator, id, input)), flags);
+}
+
+export async function list({ json }: Format): Promise<void> {
+  const endpoints = await asOperator([], ({ context }) =>
+    everyItem((page) => listEndpoints(context.db, page)),
+  );
+  if (json) printJson(endpoints);
+  else
+    printTable(
+      endpoints.map(({ id, url, is_failing, last_success_at }) => ({ id, url, is_failing, last_success_at })),
+      "No endpoints.",
+    );
+}
+
+export async function enable(id: string, format: Format): Promise<void> {
+  printRecord(await asOperator([], (operator) => enableEndpoint(operator, id)), format);
+}
+
+export async function rotate(id: string, flags: Format & { overlapSeconds?: string }): Promise<void> {
+  const input = parseInput(rotation, { overlap_seconds: numberOrText(flags.overlapSeconds) });
+  printRecord(await asOperator(["SECRET_KEY"], (operator) => rotateSecret(operator, id, input)), flags);
+}
+
+export async function remove(id: string): Promise<void> {
+  await asOperator([], (operator) => removeEndpoint(operator, id));
+  say(`Deleted ${id}.`);
+}

@@ -1,0 +1,52 @@
+import { redact } from "../../libs/runtime/redact.ts";
+
+export interface Format {
+  json?: boolean;
+}
+
+/** Memos come from strangers: control and direction characters are shown, never obeyed. The escapes are valid JSON. */
+const inert = (text: string): string =>
+  text.replace(
+    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+
+function cell(value: unknown): string {
+  if (value === null || value === undefined) return "-";
+  return inert(typeof value === "object" ? JSON.stringify(value) : String(value));
+}
+
+export function say(line = ""): void {
+  process.stdout.write(`${inert(line)}\n`);
+}
+
+export function complain(message: string): void {
+  process.stderr.write(`${redact(message).trimEnd().split("\n").map(inert).join("\n")}\n`);
+}
+
+export const printJson = (value: unknown): void => say(JSON.stringify(value));
+
+function printColumns(rows: unknown[][]): void {
+  const cells = rows.map((row) => row.map(cell));
+  const widths = cells.reduce<number[]>(
+    (widest, row) => row.map((text, at) => Math.max(text.length, widest[at] ?? 0)),
+    [],
+  );
+  for (const row of cells)
+    say(
+      row
+        .map((text, at) => text.padEnd(widths[at] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    );
+}
+
+export function printTable(rows: object[], whenEmpty: string): void {
+  if (!rows[0]) say(whenEmpty);
+  else printColumns([Object.keys(rows[0]).map((key) => key.toUpperCase()), ...rows.map(Object.values)]);
+}
+
+export function printRecord(record: object, { json }: Format): void {
+  if (json) printJson(record);
+  else printColumns(Object.entries(record));
+}

@@ -1,0 +1,97 @@
+import { Argument, Command } from "commander";
+import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
+import { complain } from "./output.ts";
+
+/** A command's code is loaded only when it runs, which keeps `--help` quick. */
+function lazy<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, (...args: never[]) => Promise<void>>>,
+  name: Name,
+): (...args: unknown[]) => Promise<void> {
+  return async (...args) => (await load())[name](...(args as never[]));
+}
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+const printing = (parent: Command, usage: string, description: string): Command =>
+  parent.command(usage).description(description).option("--json", "print JSON");
+
+const withWalletOptions = (command: Command): Command =>
+  command
+    .option("--asset <asset>", "native or CODE:ISSUER; repeat for more (default: native)", collect)
+    .option("--min-amount <asset=amount>", "quarantine smaller deposits as dust; repeatable", collect)
+    .option("--start-ledger <ledger>", "a number, earliest or now (default: now)")
+    .option("--numeric-text-memos", "take a text memo of digits as that customer id");
+
+const withFilterOptions = (command: Command): Command =>
+  command
+    .option("--event <type>", "only this type; repeatable", collect)
+    .option("--wallet <account>", "only this wallet's deposits")
+    .option("--contract <id>", "only this contract's events")
+    .option("--creator <address>", "only this creator's trades");
+
+export const program = new Command("landfall")
+  .description("Turns Stellar payments and Soroban contract events into Postgres rows and signed webhooks.")
+  .configureOutput({ writeErr: complain });
+
+withWalletOptions(program.command("start"))
+  .description("run everything, on private local servers if none are configured")
+  .option("--network <network>", "pubnet, testnet or a passphrase (default: a simulated network)")
+  .option("--wallet <account>", "watch this wallet if it is not watched yet; repeatable", collect)
+  .action(lazy(() => import("./start/start.ts"), "start"));
+
+program
+  .command("migrate")
+  .description("bring the database's schema up to date")
+  .action(lazy(() => import("./commands/migrate.ts"), "migrate"));
+
+program
+  .command("run")
+  .description("run services on the configured servers")
+  .addArgument(new Argument("[service...]", "all when none is named").choices(SERVICE_NAMES))
+  .action(lazy(() => import("./commands/run.ts"), "run"));
+
+printing(program, "status", "show streams, services, queues and what is wrong").action(
+  lazy(() => import("./commands/status.ts"), "status"),
+);
+
+const wallets = program.command("wallets").description("watched accounts");
+withWalletOptions(printing(wallets, "add <account>", "watch a wallet"))
+  .option("--paused", "add it without reading it yet")
+  .action(lazy(() => import("./commands/wallets.ts"), "add"));
+withWalletOptions(printing(wallets, "change <account>", "change, pause or resume a wallet"))
+  .option("--no-numeric-text-memos", "quarantine such memos again")
+  .option("--paused", "stop reading it")
+  .option("--no-paused", "go on from where it stopped")
+  .action(lazy(() => import("./commands/wallets.ts"), "change"));
+
+const customers = program.command("customers").description("customers and their deposit addresses");
+printing(customers, "add <customer_ref>", "give a customer an address")
+  .requiredOption("--wallet <account>", "the wallet")
+  .option("--muxed-id <id>", "also the id memo (default: random)")
+  .option("--memo-text <text>", "a text memo that means this customer")
+  .option("--metadata <json>", "an object that comes back with each deposit")
+  .action(lazy(() => import("./commands/customers.ts"), "add"));
+
+const deposits = program.command("deposits").description("recorded deposits");
+printing(deposits, "assign <id> <customer_ref>", "give a quarantined deposit to a customer")
+  .option("--note <text>", "why, for the audit trail")
+  .action(lazy(() => import("./commands/deposits.ts"), "assign"));
+
+const webhooks = program.command("webhooks").description("endpoints that receive events");
+withFilterOptions(printing(webhooks, "add <url>", "add an endpoint and show its secret, once")).action(
+  lazy(() => import("./commands/webhooks.ts"), "add"),
+);
+printing(webhooks, "list", "list endpoints").action(lazy(() => import("./commands/webhooks.ts"), "list"));
+withFilterOptions(printing(webhooks, "change <id>", "change an endpoint"))
+  .option("--url <url>", "send here instead")
+  .action(lazy(() => import("./commands/webhooks.ts"), "change"));
+printing(webhooks, "enable <id>", "clear is_failing and drain the backlog").action(
+  lazy(() => import("./commands/webhooks.ts"), "enable"),
+);
+printing(webhooks, "rotate-secret <id>", "replace the secret, with an overlap")
+  .option("--overlap-seconds <n>", "how long the old one also signs (default: a day)")
+  .action(lazy(() => import("./commands/webhooks.ts"), "rotate"));
+webhooks
+  .command("delete <id>")
+  .description("delete an endpoint and what it is owed")
+  .action(lazy(() => import("./commands/webhooks.ts"), "remove"));

@@ -1,0 +1,38 @@
+import type { DepositView } from "../../../libs/deposits/view.ts";
+import type { Context } from "../../../libs/runtime/context.ts";
+import { Loop } from "../../../libs/runtime/loop.ts";
+import { abbreviate } from "../../../libs/stellar/address.ts";
+import { type FeedPlace, readFeed } from "../../../libs/store/feed.ts";
+import { say } from "../output.ts";
+
+const PAGE_SIZE = 200;
+const IDLE_MS = 500;
+
+function describeDeposit({
+  ledger,
+  amount,
+  asset,
+  customer_ref,
+  quarantine_reason,
+  from,
+}: DepositView): string {
+  const code = asset === "native" ? "XLM" : asset.split(":")[0];
+  const outcome = quarantine_reason ? `(${quarantine_reason})` : `to ${customer_ref}`;
+  return `ledger ${ledger}  ${amount.padStart(14)} ${code?.padEnd(7)} from ${from ? abbreviate(from) : "a mint   "} ${outcome}`;
+}
+
+function lineFor(body: string): string | undefined {
+  const { type, data } = JSON.parse(body);
+  return type.startsWith("deposit.") ? `${type.padEnd(19)}  ${describeDeposit(data)}` : undefined;
+}
+
+/** Prints each event after a place in the feed, as a line for people. */
+export function narrate({ db, log }: Context, from: FeedPlace | undefined): Loop {
+  let after = from;
+  return new Loop("printing events", log, async () => {
+    const { bodies, last } = await readFeed(db, after, PAGE_SIZE);
+    for (const line of bodies.map(lineFor)) if (line) say(line);
+    after = last;
+    return bodies.length === PAGE_SIZE ? 0 : IDLE_MS;
+  });
+}

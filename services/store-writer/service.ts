@@ -1,0 +1,34 @@
+import { commitJob } from "../../libs/pipeline/commit.ts";
+import { every } from "../../libs/runtime/loop.ts";
+import type { Service } from "../../libs/runtime/service.ts";
+import { endStuckCopies } from "../../libs/store/copy.ts";
+import { placeBatches } from "../../libs/store/feed.ts";
+import { forgetDeadInstances } from "../../libs/store/heartbeats.ts";
+
+const CONCURRENCY = 4;
+const HOUSEKEEPING_INTERVAL_MS = 5000;
+
+export const service: Service = {
+  start({ db, queues, log: processLog }) {
+    const log = processLog.child({ service: "store-writer" });
+    const worker = queues.work("attributed", CONCURRENCY, async (job, { id }) => {
+      const startedAt = performance.now();
+      const committed = await commitJob(db, job);
+      if (!committed) return { dropped: "the stream was rewound after this job was read" };
+      const { wakeUp, deadLetters, ...counts } = committed;
+      queues.wakeDispatchers(wakeUp);
+      for (const { kind, position, cause } of deadLetters) {
+        log.error({ stream: job.stream.address, position: String(position), kind, cause }, "dead letter");
+      }
+      const summary = { ...counts, deadLetters: deadLetters.length };
+      log.info({ job: id, ...summary, elapsedMs: Math.round(performance.now() - startedAt) }, "committed");
+      return summary;
+    });
+    const housekeeping = every(HOUSEKEEPING_INTERVAL_MS, "housekeeping", log, async () => {
+      await endStuckCopies(db);
+      await placeBatches(db);
+      await forgetDeadInstances(db);
+    });
+    return [worker, housekeeping];
+  },
+};
