@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import type { TestProject } from "vitest/node";
 import { scratchFolder } from "../../libs/local-servers/folders.ts";
 import { type LocalServer, startPostgres, startRedis } from "../../libs/local-servers/servers.ts";
+import { prepareTemplate } from "./template.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
@@ -28,6 +29,7 @@ export default async function setup(project: TestProject): Promise<() => Promise
       const server = await start(folder);
       servers.push(server);
       project.provide(key, server.url);
+      if (key === "postgresUrl") await prepareTemplate(server.url);
     }
   } catch (error) {
     await teardown();

@@ -1,0 +1,38 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { onTestFinished } from "vitest";
+import { settingsSchema } from "../../libs/config/settings.ts";
+import { packagePath } from "../../libs/runtime/package-path.ts";
+
+const MAIN = packagePath("dist/services/cli/main.js");
+
+// A developer's own settings must not lead a test to a real database or network.
+const inherited = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !(name in settingsSchema.shape)),
+);
+
+/** Starts the built CLI. `stdout` and `stderr` grow as it runs, and it ends with the test at the latest. */
+export function spawnCli(args, { env = {}, cwd = undefined } = {}) {
+  const child = spawn(process.execPath, [MAIN, ...args], { env: { ...inherited, ...env }, cwd });
+  const run = {
+    child,
+    stdout: "",
+    stderr: "",
+    exited: once(child, "close").then(([code]) => ({ code, stdout: run.stdout, stderr: run.stderr })),
+    kill(signal = "SIGTERM") {
+      child.kill(signal);
+      return run.exited;
+    },
+  };
+  for (const stream of ["stdout", "stderr"]) {
+    child[stream].setEncoding("utf8").on("data", (text) => {
+      run[stream] += text;
+    });
+  }
+  onTestFinished(async () => {
+    const timer = setTimeout(() => child.kill("SIGKILL"), 5000);
+    await run.kill();
+    clearTimeout(timer);
+  });
+  return run;
+}
