@@ -1,0 +1,64 @@
+import { expect, test } from "vitest";
+import { eventually, startWorld } from "../support/world.ts";
+
+const closeLedgerOf = (world, wallet, length) => {
+  const operations = Array(length).fill(world.payment(wallet));
+  world.chain.close([{ operations }]);
+};
+
+async function waitingJobs(world) {
+  const jobs = await world.context.queues.byName.raw.getWaiting();
+  return jobs.sort((a, b) => Number(BigInt(a.data.after) - BigInt(b.data.after)));
+}
+
+const waitingRecords = async (world) => (await waitingJobs(world)).flatMap(({ data }) => data.records).length;
+
+test("a backlog goes in runs, the tip in one job a payment, and both survive a flush of Redis", async () => {
+  const world = await startWorld({ services: ["api"] });
+  const wallet = await world.addWallet();
+  closeLedgerOf(world, wallet, 100);
+  await world.start(["poller"]);
+  await eventually(() => waitingRecords(world)).toBe(100);
+  closeLedgerOf(world, wallet, 2);
+  await eventually(() => waitingRecords(world)).toBe(102);
+
+  const [{ generation }] = await world.sql("select generation from streams");
+  const toids = world.chain.arrivals(wallet).map(({ operationId }) => String(operationId));
+  const jobs = await waitingJobs(world);
+  expect(jobs.map(({ id }) => id)).toEqual(
+    [`${toids[0]}-${toids[99]}`, toids[100], toids[101]].map((end) => `${wallet}-${generation}-${end}`),
+  );
+  expect(jobs.slice(1).map(({ data }) => data.after)).toEqual([toids[99], toids[100]]);
+
+  await world.redis.flushdb();
+  await world.start(["attributor", "store-writer"]);
+  const { ledger } = world.pay(wallet);
+  await eventually(() => world.deposits(wallet)).toHaveLength(1);
+  expect(await world.cursorLedger(wallet)).toBeLessThan(ledger - 2);
+  await world.caughtUp(wallet);
+  expect(await world.deposits(wallet)).toHaveLength(103);
+});
+
+test("reading stops a bounded way ahead while the workers are away, and goes on when they return", async () => {
+  const world = await startWorld({ services: ["api"] });
+  const wallet = await world.addWallet();
+  for (let ledger = 0; ledger < 250; ledger++) closeLedgerOf(world, wallet, 20);
+  let served = 0;
+  world.provider.faults.mangle = (record) => {
+    served++;
+    return record;
+  };
+  await world.start(["poller"]);
+  await eventually(() => served).toBeGreaterThan(0);
+  // The tip is still watched, so these requests are a clock that runs at the poller's own pace.
+  let [seen, asked] = [0, 0];
+  await eventually(() => {
+    if (served !== seen) [seen, asked] = [served, world.provider.requests];
+    return world.provider.requests - asked;
+  }).toBeGreaterThan(10);
+  expect(await waitingRecords(world)).toBeLessThan(4500);
+
+  await world.start(["attributor", "store-writer"]);
+  await world.caughtUp(wallet);
+  expect(await world.sql("select count(*)::int from deposits")).toEqual([{ count: 5000 }]);
+});
