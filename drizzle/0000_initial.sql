@@ -128,6 +128,7 @@ CREATE TABLE "dead_letters" (
 	"cause" text NOT NULL,
 	"provider" text NOT NULL,
 	"raw" text NOT NULL,
+	"digest" text NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"resolved_at" timestamp with time zone
 );
@@ -145,6 +146,8 @@ CREATE TABLE "installation" (
 	"epoch" integer DEFAULT 1 NOT NULL,
 	"tip_ledger" integer,
 	"tip_seen_at" timestamp with time zone,
+	"restored_through_time" timestamp with time zone,
+	"restored_through_ledger" integer,
 	CONSTRAINT "installation_has_one_row" CHECK ("installation"."id")
 );
 --> statement-breakpoint
@@ -187,5 +190,5 @@ CREATE UNIQUE INDEX "event_batches_in_feed" ON "event_batches" USING btree ("fee
 CREATE INDEX "event_batches_unplaced" ON "event_batches" USING btree ("id") WHERE "event_batches"."feed_position" is null;--> statement-breakpoint
 CREATE INDEX "event_batches_by_time" ON "event_batches" USING btree ("created_at");--> statement-breakpoint
 CREATE INDEX "audit_log_by_subject" ON "audit_log" USING btree ("subject","id");--> statement-breakpoint
-CREATE UNIQUE INDEX "dead_letters_once" ON "dead_letters" USING btree ("position","stream_id","epoch",md5("raw"));--> statement-breakpoint
-CREATE INDEX "dead_letters_open" ON "dead_letters" USING btree ("stream_id","position") WHERE "dead_letters"."resolved_at" is null;
+CREATE UNIQUE INDEX "dead_letters_once" ON "dead_letters" USING btree ("stream_id","epoch","digest");--> statement-breakpoint
+CREATE INDEX "dead_letters_open" ON "dead_letters" USING btree ("position","stream_id") WHERE "dead_letters"."resolved_at" is null;

@@ -16,6 +16,7 @@ import { requireWallet } from "./wallets.ts";
 export const assignment = z.strictObject({
   customer_ref: field.customerRef,
   note: field.note.optional().describe("Why, for the audit trail"),
+  confirm_possibly_settled: z.boolean().optional().describe("Needed for a deposit from before a restore"),
 });
 
 /** Gives a quarantined deposit to a customer, which credits it once it is confirmed. */
@@ -31,6 +32,10 @@ export async function assignDeposit(
     if (!(await requireWallet(tx, held.wallet)).assets.includes(held.asset)) {
       throw new Refusal("conflict", `The wallet does not accept the asset ${held.asset}.`);
     }
+    if (held.possiblySettled && !input.confirm_possibly_settled) {
+      const why = "must be true: the database was restored, and this deposit may have been settled already";
+      throw refuseField("confirm_possibly_settled", why, "conflict");
+    }
     const customer = await findAddress(tx, held.streamId, { customerRef: input.customer_ref });
     if (!customer) throw refuseField("customer_ref", "is not a customer of this deposit's wallet");
 
@@ -41,7 +46,7 @@ export async function assignDeposit(
       quarantineReason: null,
       dismissed: false,
     } as const;
-    const deposit = { ...held, ...changes, metadata: customer.metadata };
+    const deposit = { ...held, ...changes, metadata: customer.metadata, possiblySettled: false };
     const credited = isCreditable(deposit);
     await updateDeposit(tx, id, { ...changes, credited });
     await audit(tx, actor, "deposit.assign", id, { ...input, quarantine_reason: held.quarantineReason });

@@ -1,13 +1,14 @@
 import { z } from "zod";
 import { ledger } from "../input/fields.ts";
 import { refuseField } from "../input/refusal.ts";
+import type { Head } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import type { Transaction } from "../store/database.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { updateStream } from "../store/streams.ts";
 
-const MOST_AGE_MS = 60_000;
+export const CURRENT_WITHIN_MS = 60_000;
 const MOST_LEDGERS_BEHIND = 5;
 /** About a week. Further ahead is a typo, which would skip every payment in silence. */
 const MOST_LEDGERS_AHEAD = 120_960;
@@ -15,6 +16,13 @@ const MOST_LEDGERS_AHEAD = 120_960;
 export const startLedger = z
   .union([ledger, z.enum(["now", "earliest"])], 'must be a ledger number, "earliest" or "now"')
   .describe('The first ledger to read, "earliest" that a provider has, or "now"');
+
+/** The network's newest ledger, if any provider is current enough to know it. */
+export function currentTip(heads: Head[]): number | undefined {
+  const isCurrent = (head: Head): boolean =>
+    Date.now() - head.latestClosedAt.getTime() <= CURRENT_WITHIN_MS && head.behindBy <= MOST_LEDGERS_BEHIND;
+  return heads.some(isCurrent) ? Math.max(...heads.map(({ latest }) => latest)) : undefined;
+}
 
 /** The position right after which a stream begins. */
 export async function resolveStart(pool: SourcePool, start: z.output<typeof startLedger>): Promise<bigint> {
@@ -29,18 +37,13 @@ export async function resolveStart(pool: SourcePool, start: z.output<typeof star
   const heads = await pool.freshHeads();
   if (start === "earliest") return ledgerEnd(Math.max(1, Math.min(...heads.map(({ oldest }) => oldest))) - 1);
   // A lagging provider's "now" is the past, and payments that an earlier system credited would be credited again.
-  const isCurrent = heads.some(
-    (head) =>
-      Date.now() - head.latestClosedAt.getTime() <= MOST_AGE_MS && head.behindBy <= MOST_LEDGERS_BEHIND,
+  const tip = currentTip(heads);
+  if (tip !== undefined) return ledgerEnd(tip);
+  throw refuseField(
+    "start_ledger",
+    'cannot be "now", because no provider is current. Retry, or give a ledger',
+    "unavailable",
   );
-  if (!isCurrent) {
-    throw refuseField(
-      "start_ledger",
-      'cannot be "now", because no provider is current. Retry, or give a ledger',
-      "unavailable",
-    );
-  }
-  return ledgerEnd(Math.max(...heads.map(({ latest }) => latest)));
 }
 
 export async function changeStream(

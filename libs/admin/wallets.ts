@@ -4,7 +4,7 @@ import { decodeSerialCursor, type Listing, type PageQuery, toListing } from "../
 import { found, refuseField } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { audit } from "../store/audit.ts";
-import { type Database, inTransaction, type Queryable } from "../store/database.ts";
+import type { Database, Queryable } from "../store/database.ts";
 import { insertStream } from "../store/streams.ts";
 import {
   findWallet,
@@ -84,7 +84,7 @@ export async function addWallet(
 ): Promise<WalletView> {
   const settings = applied(input, DEFAULTS);
   const start = await resolveStart(context.pool, input.start_ledger ?? "now");
-  return inTransaction(context.db, async (tx) => {
+  return context.changeStreams(async (tx) => {
     const stream = await insertStream(tx, {
       address: input.account,
       kind: "wallet",
@@ -106,7 +106,7 @@ export async function changeWallet(
   if ((changes.account ?? account) !== account) throw refuseField("account", "cannot be changed");
   const start =
     changes.start_ledger === undefined ? undefined : await resolveStart(context.pool, changes.start_ledger);
-  return inTransaction(context.db, async (tx) => {
+  return context.changeStreams(async (tx) => {
     const wallet = found(await lockWallet(tx, account), "wallet");
     await saveWallet(tx, wallet.stream.id, applied(changes, wallet));
     await changeStream(tx, wallet.stream, { start, paused: changes.paused });

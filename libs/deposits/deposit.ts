@@ -20,7 +20,8 @@ export interface Arrival {
   operationId: bigint;
   /** 0 for a classic operation; in a contract call, its place among transfers of the asset to the wallet. */
   rank: number;
-  ledgerClosedAt: Date;
+  /** In UTC, as 2027-01-31T09:00:00Z. */
+  ledgerClosedAt: string;
   asset: string;
   amountStroops: bigint;
   sender: string | null;
@@ -48,6 +49,7 @@ export interface Deposit extends AttributedArrival {
   wallet: string;
   status: (typeof STATUSES)[number];
   dismissed: boolean;
+  possiblySettled: boolean;
 }
 
 export const isCreditable = (

@@ -11,6 +11,9 @@ export const depositView = z
     attributed: z.boolean().describe("A customer is known. The deposit may still be quarantined"),
     quarantine_reason: z.enum(QUARANTINE_REASONS).nullable(),
     dismissed: z.boolean(),
+    possibly_settled: z
+      .boolean()
+      .describe("Quarantined from before a restore, so someone may have settled it"),
     customer_ref: z.string().nullable(),
     suggested_customer_ref: z.string().nullable(),
     metadata: z.record(z.string(), z.unknown()).nullable(),
@@ -32,8 +35,6 @@ export const depositView = z
   .meta({ id: "Deposit" });
 export type DepositView = z.output<typeof depositView>;
 
-export const isoSeconds = (time: Date): string => `${time.toISOString().slice(0, -5)}Z`;
-
 /** A deposit as the API and webhooks show it. */
 export function presentDeposit(deposit: Deposit): DepositView {
   const { memo, memoType } = deposit;
@@ -44,6 +45,7 @@ export function presentDeposit(deposit: Deposit): DepositView {
     attributed: deposit.customerRef !== null,
     quarantine_reason: deposit.quarantineReason,
     dismissed: deposit.dismissed,
+    possibly_settled: deposit.possiblySettled,
     customer_ref: deposit.customerRef,
     suggested_customer_ref: deposit.suggestedCustomerRef,
     metadata: deposit.metadata,
@@ -60,6 +62,6 @@ export function presentDeposit(deposit: Deposit): DepositView {
     operation_id: String(deposit.operationId),
     operation_index: operationIndexOf(deposit.operationId),
     ledger: ledgerOf(deposit.operationId),
-    ledger_closed_at: isoSeconds(deposit.ledgerClosedAt),
+    ledger_closed_at: deposit.ledgerClosedAt,
   };
 }

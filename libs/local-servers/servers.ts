@@ -19,7 +19,7 @@ const POSTGRES_SETTINGS = [
   "fsync=on",
   "synchronous_commit=on",
   "full_page_writes=on",
-  "shared_buffers=512MB",
+  "shared_buffers=256MB",
   "max_wal_size=4GB",
   "max_connections=300",
 ];

@@ -40,11 +40,9 @@ export async function attributeJob(
   );
   result.deposits = found.map(({ arrival, raw }) =>
     depositToWire(
-      {
-        id: depositId(passphrase, wallet.account, arrival),
-        ...arrival,
-        ...attribute(arrival, wallet, customers),
-      },
+      depositId(passphrase, wallet.account, arrival),
+      arrival,
+      attribute(arrival, wallet, customers),
       raw,
     ),
   );

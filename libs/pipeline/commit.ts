@@ -1,9 +1,11 @@
 import { compareWithStored } from "../deposits/compare.ts";
 import { announce } from "../deposits/events.ts";
+import { isPossiblySettled } from "../deposits/restore.ts";
 import { type AttributedJob, depositFromWire, spanOf } from "../queues/jobs.ts";
 import { type Database, inTransaction, isUniqueViolation, type Transaction } from "../store/database.ts";
 import { insertDeadLetters, type NewDeadLetter, resolveDeadLetters } from "../store/dead-letters.ts";
 import { depositsInTheWay, insertDeposits } from "../store/deposits.ts";
+import { requireInstallation } from "../store/installation.ts";
 import { emit, type WakeUp } from "../store/outbox.ts";
 import { findStream, markCovered } from "../store/streams.ts";
 import { holds } from "../streams/spans.ts";
@@ -24,12 +26,9 @@ async function write(tx: Transaction, job: AttributedJob, hasCollided: boolean):
   const stream = await findStream(tx, job.stream.address);
   if (stream?.generation !== job.stream.generation) throw new Rewound();
   const span = spanOf(job);
-  const seen = job.deposits.map((wire) => ({
-    ...depositFromWire(wire),
-    wallet: stream.address,
-    status: "confirmed" as const,
-    dismissed: false,
-  }));
+  const seen = job.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed"));
+  const installation = await requireInstallation(tx);
+  for (const deposit of seen) deposit.possiblySettled = isPossiblySettled(deposit, installation);
 
   // New ranges almost never collide, so they leave the looking to the unique indexes.
   const isRereading = hasCollided || holds(stream.covered, span);

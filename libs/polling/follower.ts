@@ -2,14 +2,16 @@ import type { Queues } from "../queues/queues.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { Loop } from "../runtime/loop.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
+import { ledgerEnd } from "../stellar/toid.ts";
 import type { Database } from "../store/database.ts";
 import type { Stream } from "../store/schema/streams.ts";
-import { findStream, markQuiet, markUnavailable } from "../store/streams.ts";
+import { findStream, markCovered, markQuiet, markUnavailable } from "../store/streams.ts";
 import { ledgersOf, unread } from "../streams/progress.ts";
-import { holds, type Span } from "../streams/spans.ts";
+import { holds, later, type Span, without } from "../streams/spans.ts";
+import { HoleSchedule } from "./hole-schedule.ts";
 import { InFlight } from "./in-flight.ts";
 import { rawJobsFor } from "./raw-jobs.ts";
-import { readSpan } from "./read-span.ts";
+import { type Reading, readSpan } from "./read-span.ts";
 
 export interface FollowerTools {
   db: Database;
@@ -22,11 +24,11 @@ export interface FollowerTools {
   totalInFlight(): number;
 }
 
-const STREAM_READ_AHEAD = 3000;
+const STREAM_READ_AHEAD = 6000;
 const POLLER_READ_AHEAD = 15_000;
 const FULL_WINDOW_WAIT_MS = 15;
 const NO_PROVIDER_WAIT_MS = 250;
-const HOLE_RETRY_MS = 1000;
+const UNTIL_WOKEN_MS = 60_000;
 
 /** Reads whatever one generation of one stream lacks: its tail, and the holes that lost jobs leave. */
 export class Follower {
@@ -34,6 +36,7 @@ export class Follower {
   #stream: Stream;
   #streamAsOf = 0;
   #blockedSince: number | undefined;
+  readonly #schedule = new HoleSchedule();
   readonly #tail: Loop;
   readonly #holes: Loop;
 
@@ -61,7 +64,7 @@ export class Follower {
   }
 
   checkForHoles(): void {
-    if (this.inFlight.flights.length > 0 || this.#unread().length > 1) this.#holes.wake();
+    if (this.inFlight.flights.length > 0 || this.#dueHoles().length > 0) this.#holes.wake();
   }
 
   wake(): void {
@@ -74,6 +77,17 @@ export class Follower {
 
   #unread(): Span[] {
     return unread(this.#stream, this.inFlight.flights);
+  }
+
+  /** What lost jobs and a moved start have left unread, and the parts of gaps that a provider now has. */
+  #dueHoles(): Span[] {
+    const { oldest } = this.tools.pool;
+    const fillable = this.#stream.gaps.flatMap(({ after, through }) =>
+      oldest === undefined
+        ? []
+        : without({ after: later(after, ledgerEnd(oldest - 1)), through }, this.inFlight.flights),
+    );
+    return this.#schedule.due([...this.#unread().slice(0, -1), ...fillable]);
   }
 
   async #follow(query: () => Promise<Stream | undefined>): Promise<void> {
@@ -90,16 +104,23 @@ export class Follower {
     return own >= STREAM_READ_AHEAD || (own > 0 && this.tools.totalInFlight() >= POLLER_READ_AHEAD);
   }
 
-  async #readTail(): Promise<number> {
+  async #isBlocked(): Promise<boolean> {
     if (this.#isFull()) await this.#refresh();
-    if (this.#isFull()) {
-      // Brief while workers keep up, and growing to a second when they are away.
-      this.#blockedSince ??= Date.now();
-      return Math.min(1000, FULL_WINDOW_WAIT_MS + (Date.now() - this.#blockedSince) / 4);
-    }
-    this.#blockedSince = undefined;
+    this.#blockedSince = this.#isFull() ? (this.#blockedSince ?? Date.now()) : undefined;
+    return this.#blockedSince !== undefined;
+  }
+
+  /** Brief while workers keep up, and growing to a second when they are away. */
+  #blockedWaitMs(): number {
+    return Math.min(1000, FULL_WINDOW_WAIT_MS + (Date.now() - (this.#blockedSince ?? 0)) / 4);
+  }
+
+  async #readTail(): Promise<number> {
+    if (await this.#isBlocked()) return this.#blockedWaitMs();
     const tail = this.#unread().at(-1);
-    return tail ? this.#read(tail, this.tools.idleMs) : this.tools.idleMs;
+    const reading = tail && (await this.#read(tail));
+    if (!reading) return NO_PROVIDER_WAIT_MS;
+    return reading.hasMore ? 0 : this.tools.idleMs;
   }
 
   async #mendHoles(): Promise<number> {
@@ -111,18 +132,25 @@ export class Follower {
         this.tools.log.warn({ stream: this.#stream.address, jobs: lost }, "reading lost jobs again");
       this.#tail.wake();
     }
-    const [hole, tail] = this.#unread();
-    if (!hole || !tail || this.#isFull()) return 60_000;
-    const waitMs = await this.#read(hole, HOLE_RETRY_MS);
-    return this.#unread()[0]?.after === hole.after ? waitMs : 0;
+    const [hole] = this.#dueHoles();
+    if (!hole) return UNTIL_WOKEN_MS;
+    if (await this.#isBlocked()) return this.#blockedWaitMs();
+    const reading = await this.#read(hole);
+    if (!reading) return NO_PROVIDER_WAIT_MS;
+    if (reading.hasMore || reading.complete.through === hole.through) return 0;
+    if (reading.quiet.through === hole.through && this.#schedule.isSettled(hole, reading.tip)) {
+      await this.#follow(() => markCovered(this.tools.db, this.#stream, reading.quiet));
+    }
+    this.#schedule.rest(hole);
+    return 0;
   }
 
-  /** Reads a page of a span, and returns how long to wait before the next. */
-  async #read(span: Span, idleMs: number): Promise<number> {
+  /** Reads the start of a span and passes on what that settles. Returns nothing if no provider is working. */
+  async #read(span: Span): Promise<Reading | undefined> {
     const { db, pool, log } = this.tools;
     const stream = this.#stream;
     const reading = await readSpan(pool, stream, span);
-    if (!reading) return NO_PROVIDER_WAIT_MS;
+    if (!reading) return undefined;
     const { provider, unavailable, complete, quiet, records } = reading;
     if (unavailable.after < unavailable.through) {
       log.error(
@@ -134,6 +162,6 @@ export class Follower {
     if (complete.after < complete.through)
       await this.inFlight.enqueue(rawJobsFor(stream, provider, complete, records));
     if (!holds(stream.quiet, quiet)) await this.#follow(() => markQuiet(db, stream, quiet));
-    return reading.hasMore ? 0 : idleMs;
+    return reading;
   }
 }

@@ -1,6 +1,6 @@
 import { type RawJob, spanOf } from "../queues/jobs.ts";
 import { freshTag, type Queues } from "../queues/queues.ts";
-import { holds, type Span, union, without } from "../streams/spans.ts";
+import { holds, overlap, type Span, union, without } from "../streams/spans.ts";
 
 interface Flight extends Span {
   id: string;
@@ -57,5 +57,3 @@ export class InFlight {
     return lost.size;
   }
 }
-
-const overlap = (a: Span, b: Span): boolean => a.after < b.through && b.after < a.through;

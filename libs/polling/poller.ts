@@ -1,5 +1,5 @@
 import type { Closable } from "../queues/queues.ts";
-import { every, type Loop } from "../runtime/loop.ts";
+import { every } from "../runtime/loop.ts";
 import { liveInstances } from "../store/heartbeats.ts";
 import { recordTip } from "../store/installation.ts";
 import { activeStreams } from "../store/streams.ts";
@@ -15,7 +15,7 @@ const LONGEST_IDLE_MS = 7000;
 export class Poller implements Closable {
   readonly #followers = new Map<string, Follower>();
   readonly #tools: FollowerTools;
-  readonly #loops: Loop[];
+  readonly #loops: Closable[];
 
   constructor(
     tools: Omit<FollowerTools, "idleMs" | "totalInFlight">,
@@ -28,8 +28,10 @@ export class Poller implements Closable {
       totalInFlight: () =>
         [...this.#followers.values()].reduce((sum, { inFlight }) => sum + inFlight.records, 0),
     };
+    const sharing = every(REFRESH_INTERVAL_MS, "loading streams", tools.log, () => this.#takeShare());
     this.#loops = [
-      every(REFRESH_INTERVAL_MS, "loading streams", tools.log, () => this.#takeShare()),
+      sharing,
+      tools.queues.onStreamsChanged(() => sharing.wake()),
       watchTip(tools.pool, fixedIntervalMs, tools.log, async (ledger) => {
         for (const follower of this.#followers.values()) follower.wake();
         await recordTip(tools.db, ledger);

@@ -7,6 +7,8 @@ import { earlier, later, reach, type Span } from "../streams/spans.ts";
 /** What one page settles about the start of a span. The three spans follow each other, and any may be empty. */
 export interface Reading {
   provider: string;
+  /** The provider's newest ledger before the page. */
+  tip: number;
   unavailable: Span;
   complete: Span;
   quiet: Span;
@@ -15,6 +17,8 @@ export interface Reading {
 }
 
 const TRIES_FOR_AN_ANCHOR = 3;
+const RUN_RECORDS = 500;
+const RUN_PATIENCE_MS = 250;
 
 /**
  * A page that lacks the last record seen, which the provider claims to hold, came from a backend
@@ -29,7 +33,19 @@ async function readPage(member: TrackedSource, head: Head, address: string, afte
   }
 }
 
-/** Reads one page from the start of a span. Returns nothing if no provider is working. */
+/** Adds the pages that follow at once, since a job's own cost is that of some hundreds of records. */
+async function extend(member: TrackedSource, address: string, page: Page, through: bigint): Promise<Page> {
+  const deadline = Date.now() + RUN_PATIENCE_MS;
+  let run = page;
+  while (run.hasMore && run.through < through && run.records.length < RUN_RECORDS && Date.now() < deadline) {
+    const next = await member.call((source) => source.read(address, run.through)).catch(() => undefined);
+    if (!next?.isAnchored) break;
+    run = { ...next, records: run.records.concat(next.records), isAnchored: page.isAnchored };
+  }
+  return run;
+}
+
+/** Reads a page, or a run of them, from the start of a span. Returns nothing if no provider is working. */
 export async function readSpan(
   pool: SourcePool,
   stream: { address: string; quiet: Span[] },
@@ -41,19 +57,33 @@ export async function readSpan(
   // This head was learnt before the page, so the page is not older than it on the same backend.
   const { member, head } = choice;
   try {
-    const page = await readPage(member, head, stream.address, span.after);
+    const page = await extend(
+      member,
+      stream.address,
+      await readPage(member, head, stream.address, span.after),
+      span.through,
+    );
     const firstShown = page.records[0] ? ledgerOf(page.records[0].position) : head.latest;
     let after = span.after;
     if (!page.isAnchored && firstShown > firstUnseen) {
       // Horizon skips pruned history in silence, so its retention is checked after the page.
       const firstHeld = Math.min((await member.refreshHead()).oldest, firstShown);
-      if (firstHeld > firstUnseen) after = earlier(ledgerEnd(firstHeld - 1), span.through);
+      if (firstHeld > firstUnseen) {
+        const other = await pool.choose(firstUnseen);
+        if (other && other.member !== member && other.head.oldest < firstHeld)
+          return readSpan(pool, stream, span);
+        after = earlier(ledgerEnd(firstHeld - 1), span.through);
+      }
     }
     const through = later(after, earlier(page.through, span.through));
     // A hole that ends at a record is not quiet, whatever a page says: that record is known to exist.
-    const canBeQuiet = !page.hasMore && !(isOperation(span.through) && span.through < ledgerEnd(head.latest));
+    const canBeQuiet =
+      !page.hasMore &&
+      !page.hasLeftovers &&
+      !(isOperation(span.through) && span.through < ledgerEnd(head.latest));
     return {
       provider: member.name,
+      tip: head.latest,
       unavailable: { after: span.after, through: after },
       complete: { after, through },
       quiet: {

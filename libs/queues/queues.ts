@@ -23,6 +23,13 @@ export interface QueueDepth {
   failed: number;
 }
 
+export interface FailedJob {
+  id: string;
+  data: RawJob | AttributedJob;
+  failedAt: Date;
+  remove(): Promise<void>;
+}
+
 const FINISHED_STATES = new Set(["completed", "failed", "unknown"]);
 
 export const freshTag = (): string => randomBytes(4).toString("hex");
@@ -81,6 +88,39 @@ export class Queues implements Closable {
       if (!FINISHED_STATES.has(await queue.getJobState(id))) return true;
     }
     return false;
+  }
+
+  /** Not awaited either: pollers also look for changes by themselves. */
+  wakePollers(): void {
+    this.#lastWakeUp = this.redis.publish(this.#streamsChannel, "").catch(() => {});
+  }
+
+  onStreamsChanged(listener: () => void): Closable {
+    const subscriber = this.#connect({ maxRetriesPerRequest: null }).on("message", listener);
+    subscriber.subscribe(this.#streamsChannel).catch(() => {});
+    return { close: async () => subscriber.disconnect() };
+  }
+
+  /** Channels are shared by all of a server's databases. */
+  get #streamsChannel(): string {
+    return `landfall:${this.redis.options.db}:streams`;
+  }
+
+  async retains(id: string): Promise<boolean> {
+    return (
+      (await this.byName.raw.getJobState(id)) !== "unknown" ||
+      (await this.byName.attributed.getJobState(id)) !== "unknown"
+    );
+  }
+
+  async failedJobs(): Promise<FailedJob[]> {
+    const jobs = [...(await this.byName.raw.getFailed()), ...(await this.byName.attributed.getFailed())];
+    return jobs.map((job) => ({
+      id: job.id ?? "",
+      data: job.data,
+      failedAt: new Date(job.finishedOn ?? job.timestamp),
+      remove: () => job.remove(),
+    }));
   }
 
   depths(): Promise<QueueDepth[]> {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { needed, type Settings } from "../config/settings.ts";
 import { Queues } from "../queues/queues.ts";
 import { SourcePool } from "../sources/source-pool.ts";
-import { type Database, openDatabase } from "../store/database.ts";
+import { type Database, inTransaction, openDatabase, type Transaction } from "../store/database.ts";
 import { SecretBox } from "../webhooks/secrets.ts";
 import { type Resolver, TargetGuard } from "../webhooks/target-guard.ts";
 import type { Logger } from "./logger.ts";
@@ -40,6 +40,13 @@ export class Context {
   get pool(): SourcePool {
     this.#pool ??= new SourcePool(this.settings, this.log);
     return this.#pool;
+  }
+
+  /** Runs a transaction that changes streams, and has the pollers notice at once. */
+  async changeStreams<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    const result = await inTransaction(this.db, work);
+    if (this.settings.REDIS_URL) this.queues.wakePollers();
+    return result;
   }
 
   async close(): Promise<void> {

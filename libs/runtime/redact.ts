@@ -2,7 +2,8 @@ const SECRETS = /S[A-Z2-7]{50,}|whsec_[\w+/=]+/gi;
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]*:)[^\s/@"]+(?=@)/g;
 
 // Other strkeys and base64 can hold an S followed by fifty such characters, but not at their start.
-const startsAWord = (text: string, index: number): boolean => !/[A-Za-z0-9]/.test(text[index - 1] ?? " ");
+const startsAWord = (text: string, index: number): boolean =>
+  /(^|[^A-Za-z0-9]|\\[bfnrt]|\\u\w{4}|%\w\w)$/.test(text.slice(Math.max(0, index - 6), index));
 
 /** The last guard on all output: a secret key or password that reached a message stops here. */
 export const redact = (text: string): string =>

@@ -61,7 +61,13 @@ export class Horizon implements Source {
       slim(raw);
     }
     const through = records.at(-1)?.position ?? after;
-    return { records, through, hasMore: isFull, isAnchored: records.length < placed.length };
+    return {
+      records,
+      through,
+      hasMore: isFull,
+      hasLeftovers: placed.length < listed.length,
+      isAnchored: records.length < placed.length,
+    };
   }
 
   async #list(path: string, cursor: bigint, limit: number): Promise<{ listed: unknown[]; isFull: boolean }> {

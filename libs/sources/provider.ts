@@ -60,6 +60,10 @@ export class Provider {
     return this.#send("POST", this.#url.pathname + this.#url.search, JSON.stringify(body));
   }
 
+  get isClosed(): boolean {
+    return this.#agent.destroyed;
+  }
+
   close(): Promise<void> {
     return this.#agent.destroy();
   }

@@ -53,7 +53,7 @@ export class TrackedSource {
     } catch (error) {
       this.head = undefined;
       this.fault = describeError(error);
-      if (Date.now() >= this.#restUntil) {
+      if (Date.now() >= this.#restUntil && !this.source.provider.isClosed) {
         this.#restUntil = Date.now() + backoffMs(++this.#failures, MAX_REST_MS);
         this.log.warn({ provider: this.name }, this.fault);
       }
@@ -90,16 +90,23 @@ export class SourcePool {
     return best;
   }
 
+  /** The earliest ledger that a working source is known to hold. */
+  get oldest(): number | undefined {
+    const held = this.members.flatMap(({ head }) => head?.oldest ?? []);
+    return held.length > 0 ? Math.min(...held) : undefined;
+  }
+
   /** Asks every source now, for a decision that must not rest on an old answer. */
   async freshHeads(): Promise<Head[]> {
     const answers = await Promise.allSettled(this.members.map((member) => member.refreshHead()));
     const heads = answers.flatMap((answer) => (answer.status === "fulfilled" ? [answer.value] : []));
     if (heads.length > 0) return heads;
+    throw new Refusal("unavailable", this.describeFaults());
+  }
+
+  describeFaults(): string {
     const faults = this.members.map(({ fault }) => fault).join("; ");
-    throw new Refusal(
-      "unavailable",
-      `No provider can be asked: ${faults || "STELLAR_HORIZON_URL is not set"}.`,
-    );
+    return `No provider can be asked: ${faults || "none is configured"}.`;
   }
 
   async close(): Promise<void> {

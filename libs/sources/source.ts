@@ -20,6 +20,8 @@ export interface Page {
   /** Never inside an operation, and no further than this very answer proves. */
   through: bigint;
   hasMore: boolean;
+  /** It ends in records whose position cannot be read, so what follows `through` is not quiet. */
+  hasLeftovers?: boolean;
   /** The answer itself shows that nothing was skipped at its start. */
   isAnchored: boolean;
 }

@@ -44,8 +44,6 @@ export function parseMuxedAddress(text: unknown): { account: string; id: bigint 
   return { account: StrKey.encodeEd25519PublicKey(payload.subarray(0, 32)), id: payload.readBigUInt64BE(32) };
 }
 
-export const abbreviate = (address: string): string => `${address.slice(0, 4)}…${address.slice(-4)}`;
-
 export const contractFault = (text: string): string | undefined =>
   StrKey.isValidContract(text)
     ? undefined

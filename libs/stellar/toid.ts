@@ -22,4 +22,4 @@ export function parseToid(text: unknown): bigint | undefined {
 }
 
 /** Whether a position can be an operation's, as opposed to a mark between two ledgers. */
-export const isOperation = (position: bigint): boolean => (position & 0xfffn) !== 0xfffn;
+export const isOperation = (position: bigint): boolean => ![0n, 0xfffn].includes(position & 0xfffn);

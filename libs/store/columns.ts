@@ -1,4 +1,5 @@
 import { customType, timestamp } from "drizzle-orm/pg-core";
+import { ledgerTime } from "../stellar/ledger-time.ts";
 import type { Span } from "../streams/spans.ts";
 
 export const bytes = customType<{ data: Buffer }>({ dataType: () => "bytea" });
@@ -21,3 +22,8 @@ export const spanSet = customType<{ data: Span[]; driverData: string }>({
 });
 
 export const moment = (): ReturnType<typeof timestamp<"date">> => timestamp({ withTimezone: true });
+
+export const closeTime = customType<{ data: string }>({
+  dataType: () => "timestamp with time zone",
+  fromDriver: (text) => ledgerTime(new Date(String(text))),
+});

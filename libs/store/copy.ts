@@ -10,7 +10,9 @@ const SPECIAL = /[\\\n\r\t]/g;
 const ESCAPES: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
 function encode(value: Value): string {
-  if (typeof value === "string") return value.replace(SPECIAL, (char) => ESCAPES[char] ?? char);
+  if (typeof value === "string") {
+    return value.search(SPECIAL) < 0 ? value : value.replace(SPECIAL, (char) => ESCAPES[char] ?? char);
+  }
   if (value === null || value === undefined) return "\\N";
   if (typeof value !== "object") return String(value);
   return value instanceof Date ? value.toISOString() : `\\\\x${value.toString("hex")}`;

@@ -1,4 +1,6 @@
-import { and, desc, eq, getTableColumns, isNull, lt, sql } from "drizzle-orm";
+import { hash } from "node:crypto";
+import { and, between, desc, eq, getTableColumns, isNull, lt, sql } from "drizzle-orm";
+import type { Span } from "../streams/spans.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { deadLetters, type Stream, streams } from "./schema/streams.ts";
 
@@ -14,19 +16,31 @@ export async function insertDeadLetters(
   letters: NewDeadLetter[],
 ): Promise<void> {
   if (letters.length === 0) return;
+  const rows = letters.map((letter) => {
+    const raw = JSON.stringify(letter.raw);
+    const digest = hash("sha256", `${letter.position} ${raw}`);
+    return [digest, { ...letter, streamId: stream.id, epoch: stream.epoch, provider, raw, digest }] as const;
+  });
   await tx
     .insert(deadLetters)
-    .values(
-      letters.map((letter) => ({
-        ...letter,
-        streamId: stream.id,
-        epoch: stream.epoch,
-        provider,
-        raw: JSON.stringify(letter.raw),
-      })),
-    )
-    .onConflictDoNothing();
+    .values([...new Map(rows).values()])
+    .onConflictDoUpdate({
+      target: [deadLetters.streamId, deadLetters.epoch, deadLetters.digest],
+      set: { resolvedAt: null, cause: sql`excluded.cause` },
+    });
 }
+
+export const closeDeadLetter = async (
+  tx: Transaction,
+  id: bigint,
+): Promise<{ position: bigint } | undefined> =>
+  (
+    await tx
+      .update(deadLetters)
+      .set({ resolvedAt: sql`now()` })
+      .where(and(eq(deadLetters.id, id), isNull(deadLetters.resolvedAt)))
+      .returning({ position: deadLetters.position })
+  )[0];
 
 /** Closes the letters of records that have now been read without trouble. */
 export async function resolveDeadLetters(
@@ -49,14 +63,25 @@ export async function resolveDeadLetters(
 
 export const openDeadLetters = (
   db: Queryable,
-  before: bigint | undefined,
+  { stream, span, before }: { stream?: Stream; span?: Span; before?: bigint },
   limit: number,
 ): Promise<DeadLetter[]> =>
   db
     .select({ ...getTableColumns(deadLetters), stream: streams.address })
     .from(deadLetters)
     .innerJoin(streams, eq(streams.id, deadLetters.streamId))
-    .where(and(isNull(deadLetters.resolvedAt), before === undefined ? undefined : lt(deadLetters.id, before)))
+    .where(
+      and(
+        isNull(deadLetters.resolvedAt),
+        stream && eq(deadLetters.streamId, stream.id),
+        span &&
+          and(
+            eq(deadLetters.epoch, streams.epoch),
+            between(deadLetters.position, span.after + 1n, span.through),
+          ),
+        before === undefined ? undefined : lt(deadLetters.id, before),
+      ),
+    )
     .orderBy(desc(deadLetters.id))
     .limit(limit);
 

@@ -1,6 +1,7 @@
 import { and, between, desc, eq, getTableColumns, isNotNull, isNull, or, type SQL, sql } from "drizzle-orm";
 import { type Deposit, isCreditable, type QuarantineReason } from "../deposits/deposit.ts";
 import { TX_PREFIX_DIGITS } from "../deposits/identity.ts";
+import { isPossiblySettled } from "../deposits/restore.ts";
 import type { Span } from "../streams/spans.ts";
 import { copyInto } from "./copy.ts";
 import type { Queryable, Transaction } from "./database.ts";
@@ -54,16 +55,36 @@ const depositColumns = {
   wallet: sql<string>`(select address from ${streams} where id = deposits.stream_id)`,
   metadata: sql<Deposit["metadata"]>`(select metadata from ${addresses}
     where customer_ref = deposits.customer_ref and stream_id + 0 = deposits.stream_id)`,
+  restoredThroughTime: sql`(select restored_through_time from installation)`.mapWith(
+    (text: string): Date | null => new Date(text),
+  ),
+  restoredThroughLedger: sql<number | null>`(select restored_through_ledger from installation)`,
 };
+
+async function queryDeposits(
+  db: Queryable,
+  where: SQL | undefined,
+  { orderBy = [], limit, lock }: { orderBy?: SQL[]; limit?: number; lock?: boolean } = {},
+): Promise<StoredDeposit[]> {
+  const query = db
+    .select(depositColumns)
+    .from(deposits)
+    .where(where)
+    .orderBy(...orderBy)
+    .$dynamic();
+  if (limit !== undefined) query.limit(limit);
+  if (lock) query.for("update");
+  return (await query).map((row) => Object.assign(row, { possiblySettled: isPossiblySettled(row, row) }));
+}
 
 const hasId = (ids: string[]): SQL => sql`${deposits.id} = any(${sql.param(ids)}::uuid[])`;
 
 export const findDeposit = async (db: Queryable, id: string): Promise<StoredDeposit | undefined> =>
-  (await db.select(depositColumns).from(deposits).where(eq(deposits.id, id)))[0];
+  (await queryDeposits(db, eq(deposits.id, id)))[0];
 
 /** Holds the row until the transaction ends, so that two acts on one deposit take turns. */
 export const lockDeposit = async (tx: Transaction, id: string): Promise<StoredDeposit | undefined> =>
-  (await tx.select(depositColumns).from(deposits).where(eq(deposits.id, id)).for("update"))[0];
+  (await queryDeposits(tx, eq(deposits.id, id), { lock: true }))[0];
 
 export async function updateDeposit(
   tx: Transaction,
@@ -80,19 +101,17 @@ export const depositsInTheWay = (
   span: Span,
   ids: string[],
 ): Promise<StoredDeposit[]> =>
-  tx
-    .select(depositColumns)
-    .from(deposits)
-    .where(
-      or(
-        hasId(ids),
-        and(
-          eq(deposits.streamId, stream.id),
-          eq(deposits.epoch, stream.epoch),
-          between(deposits.operationId, span.after + 1n, span.through),
-        ),
+  queryDeposits(
+    tx,
+    or(
+      hasId(ids),
+      and(
+        eq(deposits.streamId, stream.id),
+        eq(deposits.epoch, stream.epoch),
+        between(deposits.operationId, span.after + 1n, span.through),
       ),
-    );
+    ),
+  );
 
 export interface DepositFilter {
   streamId?: number;
@@ -126,31 +145,28 @@ export function selectDeposits(
   limit: number,
 ): Promise<StoredDeposit[]> {
   const { epoch, operationId, streamId, rank, id } = deposits;
-  return db
-    .select(depositColumns)
-    .from(deposits)
-    .where(
-      and(
-        when(filter.streamId, (value) => eq(streamId, value)),
-        when(filter.customerRef, (value) => eq(deposits.customerRef, value)),
-        when(filter.txHash, inTransactionWithHash),
-        when(filter.status, (value) => eq(deposits.status, value)),
-        when(filter.attributed, (value) =>
-          value ? isNotNull(deposits.customerRef) : isNull(deposits.customerRef),
-        ),
-        when(filter.quarantineReason, (value) => eq(deposits.quarantineReason, value)),
-        when(
-          filter.sender,
-          (value) => sql`hashtext(${deposits.sender}) = hashtext(${value}) and ${deposits.sender} = ${value}`,
-        ),
-        // The first comparison is the one that the indexes can use.
-        when(
-          filter.before,
-          (key) => sql`(${epoch}, ${operationId}) <= (${key[0]}, ${key[1]})
-            and (${epoch}, ${operationId}, ${streamId}, ${rank}, ${id}) < ${key}`,
-        ),
+  return queryDeposits(
+    db,
+    and(
+      when(filter.streamId, (value) => eq(streamId, value)),
+      when(filter.customerRef, (value) => eq(deposits.customerRef, value)),
+      when(filter.txHash, inTransactionWithHash),
+      when(filter.status, (value) => eq(deposits.status, value)),
+      when(filter.attributed, (value) =>
+        value ? isNotNull(deposits.customerRef) : isNull(deposits.customerRef),
       ),
-    )
-    .orderBy(desc(epoch), desc(operationId), desc(streamId), desc(rank), desc(id))
-    .limit(limit);
+      when(filter.quarantineReason, (value) => eq(deposits.quarantineReason, value)),
+      when(
+        filter.sender,
+        (value) => sql`hashtext(${deposits.sender}) = hashtext(${value}) and ${deposits.sender} = ${value}`,
+      ),
+      // The first comparison is the one that the indexes can use.
+      when(
+        filter.before,
+        (key) => sql`(${epoch}, ${operationId}) <= (${key[0]}, ${key[1]})
+            and (${epoch}, ${operationId}, ${streamId}, ${rank}, ${id}) < ${key}`,
+      ),
+    ),
+    { orderBy: [epoch, operationId, streamId, rank, id].map(desc), limit },
+  );
 }

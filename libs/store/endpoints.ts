@@ -30,6 +30,16 @@ export const findEndpoint = async (db: Queryable, id: string): Promise<LiveEndpo
 export const lockEndpoint = async (tx: Transaction, id: string): Promise<LiveEndpoint | undefined> =>
   (await tx.select(liveColumns).from(endpoints).where(exists(id)).for("update"))[0];
 
+/** One endpoint or all. Whoever changes deliveries in bulk locks their endpoints first. */
+export async function lockEndpoints(tx: Transaction, id: string | undefined): Promise<void> {
+  await tx
+    .select({ id: endpoints.id })
+    .from(endpoints)
+    .where(id === undefined ? undefined : exists(id))
+    .orderBy(endpoints.id)
+    .for("update");
+}
+
 export const insertEndpoint = async (
   tx: Transaction,
   values: typeof endpoints.$inferInsert,

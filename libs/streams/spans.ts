@@ -39,3 +39,8 @@ export const holds = (set: readonly Span[], span: Span): boolean => without(span
 /** How far the sets reach from a position without a break. */
 export const reach = (from: bigint, ...sets: (readonly Span[])[]): bigint =>
   without({ after: from, through: OPEN_END }, ...sets)[0]?.after ?? OPEN_END;
+
+export const overlap = (a: Span, b: Span): boolean => a.after < b.through && b.after < a.through;
+
+/** The span from one position to another, both included. */
+export const within = (first: bigint, last = first): Span => ({ after: first - 1n, through: last });

@@ -1,3 +1,4 @@
+import { ledgerTime } from "../stellar/ledger-time.ts";
 /** A record that no retry will make sense of. It becomes a dead letter, and the stream goes on. */
 export class Unreadable extends Error {}
 
@@ -18,7 +19,14 @@ export function matching(fields: Fields, name: string, pattern: RegExp): string 
 
 export const TX_HASH = /^[0-9a-f]{64}$/;
 
-export function timeAt(fields: Fields, name: string): Date {
-  const time = new Date(matching(fields, name, /^(19[7-9]|2\d\d)\d-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/));
-  return Number.isNaN(time.getTime()) ? unreadable(name, fields[name]) : time;
+let lastTime = { given: "", utc: "" };
+
+/** Remembers its last answer, since the records of a ledger come together and share their time. */
+export function timeAt(fields: Fields, name: string): string {
+  const given = matching(fields, name, /^(19[7-9]|2\d\d)\d-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/);
+  if (given !== lastTime.given) {
+    if (Number.isNaN(Date.parse(given))) unreadable(name, given);
+    lastTime = { given, utc: ledgerTime(new Date(given)) };
+  }
+  return lastTime.utc;
 }

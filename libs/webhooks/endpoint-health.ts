@@ -45,6 +45,10 @@ export async function acquit(tx: Transaction, endpoint: LiveEndpoint): Promise<v
   await updateEndpoint(tx, endpoint.id, NO_FAILURES);
 }
 
+/** Has everything that is due now go at the capped rate. */
+export const startDraining = (tx: Transaction, endpointId: string): Promise<void> =>
+  updateEndpoint(tx, endpointId, DRAIN_FROM_NOW);
+
 export async function enable(tx: Transaction, endpoint: LiveEndpoint): Promise<void> {
   await bringForward(tx, endpoint.id, "all");
   await restartSchedules(tx, endpoint.id);

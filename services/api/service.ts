@@ -3,10 +3,12 @@ import { requireToken } from "./auth.ts";
 import { bullBoard } from "./bull-board.ts";
 import { describeRoutes } from "./openapi.ts";
 import { depositRoutes } from "./routes/deposits.ts";
+import { eventRoutes } from "./routes/events.ts";
+import { operationRoutes } from "./routes/operations.ts";
 import { walletRoutes } from "./routes/wallets.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
 
-const ROUTES = [walletRoutes, depositRoutes, webhookRoutes];
+const ROUTES = [walletRoutes, depositRoutes, webhookRoutes, eventRoutes, operationRoutes];
 
 export const service: Service = {
   needs: ["API_TOKEN", "SECRET_KEY"],

@@ -50,3 +50,6 @@ export function printRecord(record: object, { json }: Format): void {
   if (json) printJson(record);
   else printColumns(Object.entries(record));
 }
+
+export const counted = (count: number, noun: string): string =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

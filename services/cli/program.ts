@@ -54,6 +54,34 @@ printing(program, "status", "show streams, services, queues and what is wrong").
   lazy(() => import("./commands/status.ts"), "status"),
 );
 
+printing(
+  program,
+  "redeliver-job [id]",
+  "run a job again or send its events again, by job id, TOID or event id",
+)
+  .option("--failed", "every failed job, dead letter and failed delivery")
+  .option("--endpoint <id>", "only to this endpoint; alone, all that it has been sent")
+  .option("--since <time>", "events written from this time on")
+  .option("--until <time>", "events written before this time")
+  .option("--dry-run", "say what would be done")
+  .action(lazy(() => import("./commands/redeliver.ts"), "redeliverJob"));
+
+printing(program, "restored", "after a restore: mark quarantined deposits as possibly settled").action(
+  lazy(() => import("./commands/restored.ts"), "restored"),
+);
+
+const deadLetters = program
+  .command("dead-letters")
+  .description("records that could not be read or that conflict");
+printing(deadLetters, "list", "list the open ones").action(
+  lazy(() => import("./commands/dead-letters.ts"), "list"),
+);
+deadLetters
+  .command("dismiss <id>")
+  .description("close one that needs nothing more")
+  .requiredOption("--note <text>", "why, for the audit trail")
+  .action(lazy(() => import("./commands/dead-letters.ts"), "dismiss"));
+
 const wallets = program.command("wallets").description("watched accounts");
 withWalletOptions(printing(wallets, "add <account>", "watch a wallet"))
   .option("--paused", "add it without reading it yet")
@@ -75,6 +103,7 @@ printing(customers, "add <customer_ref>", "give a customer an address")
 const deposits = program.command("deposits").description("recorded deposits");
 printing(deposits, "assign <id> <customer_ref>", "give a quarantined deposit to a customer")
   .option("--note <text>", "why, for the audit trail")
+  .option("--confirm-possibly-settled", "assign it although it is from before a restore")
   .action(lazy(() => import("./commands/deposits.ts"), "assign"));
 
 const webhooks = program.command("webhooks").description("endpoints that receive events");
@@ -85,6 +114,9 @@ printing(webhooks, "list", "list endpoints").action(lazy(() => import("./command
 withFilterOptions(printing(webhooks, "change <id>", "change an endpoint"))
   .option("--url <url>", "send here instead")
   .action(lazy(() => import("./commands/webhooks.ts"), "change"));
+printing(webhooks, "test <id>", "send a signed endpoint.test and show the answer").action(
+  lazy(() => import("./commands/webhooks.ts"), "test"),
+);
 printing(webhooks, "enable <id>", "clear is_failing and drain the backlog").action(
   lazy(() => import("./commands/webhooks.ts"), "enable"),
 );

@@ -47,6 +47,7 @@ export function expectedDeposits(chain, wallet, customers) {
         attributed: customer !== undefined,
         quarantine_reason: quarantineReason(arrival, wallet, customer),
         dismissed: false,
+        possibly_settled: false,
         customer_ref: customer?.customer_ref ?? null,
         suggested_customer_ref: suggested?.customer_ref ?? null,
         metadata: customer?.metadata ?? null,

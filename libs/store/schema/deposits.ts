@@ -20,7 +20,7 @@ import {
   QUARANTINE_REASONS,
   STATUSES,
 } from "../../deposits/deposit.ts";
-import { bytes, identifier, moment } from "../columns.ts";
+import { bytes, closeTime, identifier, moment } from "../columns.ts";
 import { streams } from "./streams.ts";
 
 export const wallets = pgTable("wallets", {
@@ -62,7 +62,7 @@ export const deposits = pgTable(
     /** The hash of (network, transaction hash, operation index, wallet, asset, rank). */
     id: uuid().primaryKey(),
     operationId: bigint({ mode: "bigint" }).notNull(),
-    ledgerClosedAt: moment().notNull(),
+    ledgerClosedAt: closeTime().notNull(),
     recordedAt: moment().notNull().defaultNow(),
     streamId: integer().notNull(),
     epoch: integer().notNull(),

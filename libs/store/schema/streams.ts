@@ -23,6 +23,8 @@ export const installation = pgTable(
     epoch: integer().notNull().default(1),
     tipLedger: integer(),
     tipSeenAt: moment(),
+    restoredThroughTime: moment(),
+    restoredThroughLedger: integer(),
   },
   (table) => [check("installation_has_one_row", sql`${table.id}`)],
 );
@@ -61,12 +63,14 @@ export const deadLetters = pgTable(
     cause: text().notNull(),
     provider: text().notNull(),
     raw: text().notNull(),
+    /** Of the position and raw form, so that reading a bad record again adds no row. */
+    digest: text().notNull(),
     createdAt: moment().notNull().defaultNow(),
     resolvedAt: moment(),
   },
   (table) => [
-    uniqueIndex("dead_letters_once").on(table.position, table.streamId, table.epoch, sql`md5(${table.raw})`),
-    index("dead_letters_open").on(table.streamId, table.position).where(sql`${table.resolvedAt} is null`),
+    uniqueIndex("dead_letters_once").on(table.streamId, table.epoch, table.digest),
+    index("dead_letters_open").on(table.position, table.streamId).where(sql`${table.resolvedAt} is null`),
   ],
 );
 

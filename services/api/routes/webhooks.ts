@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { attemptQuery, attemptView, listAttempts, testEndpoint } from "../../../libs/admin/attempts.ts";
 import {
   addEndpoint,
   changeEndpoint,
@@ -67,6 +68,27 @@ export const webhookRoutes: Routes = (api, { db }) => {
       await removeEndpoint(operator, params.id);
       return reply.code(204).send(null);
     },
+  );
+
+  api.get(
+    "/webhooks/:id/attempts",
+    {
+      schema: {
+        summary: "An endpoint's attempts",
+        params: byId,
+        querystring: attemptQuery,
+        response: { 200: listingOf(attemptView) },
+      },
+    },
+    ({ params, query }) => listAttempts(db, params.id, query),
+  );
+
+  api.post(
+    "/webhooks/:id/test",
+    {
+      schema: { summary: "Send a signed `endpoint.test` now", params: byId, response: { 200: attemptView } },
+    },
+    ({ operator, params }) => testEndpoint(operator, params.id),
   );
 
   api.post(

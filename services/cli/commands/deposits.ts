@@ -6,8 +6,12 @@ import { asOperator } from "../session.ts";
 export async function assign(
   id: string,
   customerRef: string,
-  flags: Format & { note?: string },
+  flags: Format & { note?: string; confirmPossiblySettled?: boolean },
 ): Promise<void> {
-  const input = parseInput(assignment, { customer_ref: customerRef, note: flags.note });
+  const input = parseInput(assignment, {
+    customer_ref: customerRef,
+    note: flags.note,
+    confirm_possibly_settled: flags.confirmPossiblySettled,
+  });
   printRecord(await asOperator(["REDIS_URL"], (operator) => assignDeposit(operator, id, input)), flags);
 }

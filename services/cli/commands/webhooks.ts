@@ -1,3 +1,4 @@
+import { testEndpoint } from "../../../libs/admin/attempts.ts";
 import {
   addEndpoint,
   changeEndpoint,
@@ -50,6 +51,12 @@ export async function list({ json }: Format): Promise<void> {
       endpoints.map(({ id, url, is_failing, last_success_at }) => ({ id, url, is_failing, last_success_at })),
       "No endpoints.",
     );
+}
+
+export async function test(id: string, format: Format): Promise<void> {
+  const attempt = await asOperator(["SECRET_KEY"], (operator) => testEndpoint(operator, id));
+  printRecord(attempt, format);
+  if (!attempt.succeeded) process.exitCode = 1;
 }
 
 export async function enable(id: string, format: Format): Promise<void> {

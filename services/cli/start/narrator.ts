@@ -1,7 +1,7 @@
 import type { DepositView } from "../../../libs/deposits/view.ts";
 import type { Context } from "../../../libs/runtime/context.ts";
 import { Loop } from "../../../libs/runtime/loop.ts";
-import { abbreviate } from "../../../libs/stellar/address.ts";
+import { abbreviate } from "../../../libs/stellar/abbreviate.ts";
 import { type FeedPlace, readFeed } from "../../../libs/store/feed.ts";
 import { say } from "../output.ts";
 
@@ -18,7 +18,7 @@ function describeDeposit({
 }: DepositView): string {
   const code = asset === "native" ? "XLM" : asset.split(":")[0];
   const outcome = quarantine_reason ? `(${quarantine_reason})` : `to ${customer_ref}`;
-  return `ledger ${ledger}  ${amount.padStart(14)} ${code?.padEnd(7)} from ${from ? abbreviate(from) : "a mint   "} ${outcome}`;
+  return `ledger ${ledger}  ${amount.padStart(14)} ${code?.padEnd(7)} from ${from ? abbreviate(from) : "a mint    "} ${outcome}`;
 }
 
 function lineFor(body: string): string | undefined {

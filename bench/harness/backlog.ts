@@ -1,0 +1,74 @@
+import { request } from "undici";
+import { addWallet } from "../../libs/admin/wallets.ts";
+import { Chain, type Transaction } from "../../libs/simulator/chain.ts";
+import { type Provider, startProvider } from "../../libs/simulator/provider.ts";
+import { Random } from "../../libs/simulator/random.ts";
+import { ledgerEnd } from "../../libs/stellar/toid.ts";
+import type { Rig } from "./rig.ts";
+
+const PAYMENTS_PER_LEDGER = 100;
+const SENDERS = 5000;
+
+/** Spread over the whole range, as real ids are. `addCustomers` makes the same ones in SQL. */
+const ID_STRIDE = 5_566_755_282_872_657n;
+const muxedIdOf = (customer: number): bigint => (BigInt(customer) * ID_STRIDE) % 2n ** 53n;
+
+export interface Backlog {
+  chain: Chain;
+  provider: Provider;
+  wallet: string;
+  payments: number;
+  customers: number;
+}
+
+/** One wallet's history: payments to customers picked at random, three in five by muxed id and the rest by memo. */
+export async function paymentBacklog(payments: number, customers: number): Promise<Backlog> {
+  const chain = new Chain({ seed: 1 });
+  const random = new Random(2);
+  const wallet = random.account();
+  const senders = Array.from({ length: SENDERS }, () => random.account());
+  const payment = (): Transaction => {
+    const id = muxedIdOf(1 + random.int(customers));
+    const amount = BigInt(1 + random.int(2_000_000_000));
+    const operation = {
+      type: "payment",
+      from: random.pick(senders),
+      to: wallet,
+      asset: "native",
+      amount,
+    } as const;
+    return random.chance(0.6)
+      ? { operations: [{ ...operation, muxedId: id }] }
+      : { operations: [operation], memo: { type: "id", value: id } };
+  };
+  for (let left = payments; left > 0; left -= PAYMENTS_PER_LEDGER) {
+    chain.close(Array.from({ length: Math.min(left, PAYMENTS_PER_LEDGER) }, payment));
+  }
+  const provider = await startProvider(chain);
+  provider.cachePages = true;
+  return { chain, provider, wallet, payments, customers };
+}
+
+/** Has the simulator render the pages that a reader will ask for, so that no contestant pays for that. */
+export async function warm({ chain, provider, wallet }: Backlog, overlap: bigint): Promise<void> {
+  for (let cursor = ledgerEnd(chain.firstLedger - 1); ; ) {
+    const response = await request(
+      `${provider.url}/accounts/${wallet}/payments?cursor=${cursor}&limit=200&order=asc&join=transactions`,
+    );
+    const { records } = ((await response.body.json()) as { _embedded: { records: { id: string }[] } })
+      ._embedded;
+    if (records.length < 200) return;
+    cursor = BigInt(records.at(-1)?.id ?? 0) - overlap;
+  }
+}
+
+/** Adds the wallet, paused, and its customers. */
+export async function addCustomers(rig: Rig, { chain, wallet, customers }: Backlog): Promise<void> {
+  await addWallet(rig.operator, { account: wallet, start_ledger: chain.firstLedger, paused: true });
+  await rig.sql(
+    `insert into addresses (stream_id, customer_ref, muxed_id)
+      select (select id from streams where address = $1), 'customer-' || n, n * $2::numeric % (2::numeric ^ 53)
+      from generate_series(1, $3) n`,
+    [wallet, ID_STRIDE, customers],
+  );
+}

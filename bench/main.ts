@@ -1,0 +1,28 @@
+import { rmSync } from "node:fs";
+import { cpus } from "node:os";
+import { Argument, Command } from "commander";
+import { scratchFolder } from "../libs/local-servers/folders.ts";
+import { startPostgres, startRedis } from "../libs/local-servers/servers.ts";
+import type { Servers } from "./harness/rig.ts";
+import { deposits } from "./scenarios/deposits.ts";
+
+const SCENARIOS: Record<string, (servers: Servers, size?: number) => Promise<void>> = { deposits };
+
+const command = new Command("npm run bench --")
+  .addArgument(new Argument("[scenario...]", "all when none is named").choices(Object.keys(SCENARIOS)))
+  .option("--size <records>", "instead of the scenario's own size", Number)
+  .parse();
+
+console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.versions.node}`);
+const folder = scratchFolder();
+const [postgres, redis] = [await startPostgres(folder), await startRedis(folder)];
+try {
+  for (const [name, scenario] of Object.entries(SCENARIOS)) {
+    if (command.args.length > 0 && !command.args.includes(name)) continue;
+    console.log();
+    await scenario({ postgresUrl: postgres.url, redisUrl: redis.url }, command.opts().size);
+  }
+} finally {
+  await Promise.all([postgres.kill(), redis.kill()]);
+  rmSync(folder, { recursive: true, force: true });
+}

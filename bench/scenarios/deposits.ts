@@ -1,0 +1,54 @@
+import { changeWallet } from "../../libs/admin/wallets.ts";
+import { ledgerEnd } from "../../libs/stellar/toid.ts";
+import type { DepositLoopInput } from "../baselines/deposit-loop.ts";
+import { addCustomers, type Backlog, paymentBacklog, warm } from "../harness/backlog.ts";
+import { runBaseline } from "../harness/baseline.ts";
+import { costs, rate, row, versus } from "../harness/report.ts";
+import { INGEST_SERVICES, Rig, type Servers } from "../harness/rig.ts";
+
+/** Runs the seed's loop over a backlog, and returns its speed. */
+export function seedLoop(
+  servers: Servers,
+  backlog: Backlog,
+  label: string,
+  webhookUrl?: string,
+): Promise<number> {
+  const { chain, provider, wallet, payments } = backlog;
+  return Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
+    await addCustomers(rig, backlog);
+    await warm(backlog, 0n);
+    await rig.settle();
+    const { count, seconds } = await runBaseline("deposit-loop", {
+      databaseUrl: String(rig.environment.DATABASE_URL),
+      horizonUrl: provider.url,
+      wallet,
+      cursor: String(ledgerEnd(chain.firstLedger - 1)),
+      webhookUrl,
+    } satisfies DepositLoopInput);
+    await rig.expectRows("seed_transactions where address_id is not null", payments);
+    row(label, rate(count, seconds));
+    return count / seconds;
+  });
+}
+
+export async function deposits(servers: Servers, size = 100_000): Promise<void> {
+  console.log(`Catch-up of ${size.toLocaleString("en")} payments over as many customers`);
+  const backlog = await paymentBacklog(size, size);
+  const { chain, provider, wallet } = backlog;
+  const baseline = process.env.SKIP ? 1 : await seedLoop(servers, backlog, "Seed loop");
+  await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
+    await addCustomers(rig, backlog);
+    await warm(backlog, 1n);
+    await rig.settle();
+    await rig.start(INGEST_SERVICES);
+    const { seconds, cpuMs } = await rig.measure(async () => {
+      await changeWallet(rig.operator, wallet, { paused: false });
+      await rig.untilCursorAt(wallet, chain.latestLedger);
+    });
+    await rig.expectRows("deposits where credited", size);
+    await rig.expectRows("events where type = 'deposit.credited'", size);
+    versus("Landfall", size, seconds, baseline, 10);
+    costs(rig, cpuMs, size);
+  });
+  await provider.close();
+}

@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { note } from "../input/fields.ts";
+import { bigintKey, decodeSerialCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
+import { found } from "../input/refusal.ts";
+import type { Operator } from "../runtime/context.ts";
+import { ledgerOf } from "../stellar/toid.ts";
+import { audit } from "../store/audit.ts";
+import { type Database, inTransaction } from "../store/database.ts";
+import { closeDeadLetter, type DeadLetter, openDeadLetters } from "../store/dead-letters.ts";
+
+export const deadLetterView = z
+  .object({
+    id: z.string(),
+    stream: z.string().describe("The wallet or contract"),
+    toid: z.string().describe("What `landfall redeliver-job` takes"),
+    ledger: z.int(),
+    kind: z.enum(["unreadable", "conflict"]),
+    cause: z.string(),
+    provider: z.string(),
+    raw: z.unknown(),
+    created_at: z.string(),
+  })
+  .meta({ id: "DeadLetter" });
+type DeadLetterView = z.output<typeof deadLetterView>;
+
+export const dismissal = z.strictObject({ note: note.describe("Why, for the audit trail") });
+
+const presentDeadLetter = (letter: DeadLetter): DeadLetterView => ({
+  id: String(letter.id),
+  stream: letter.stream,
+  toid: String(letter.position),
+  ledger: ledgerOf(letter.position),
+  kind: letter.kind,
+  cause: letter.cause,
+  provider: letter.provider,
+  raw: JSON.parse(letter.raw),
+  created_at: letter.createdAt.toISOString(),
+});
+
+export async function listDeadLetters(
+  db: Database,
+  { limit, cursor }: PageQuery,
+): Promise<Listing<DeadLetterView>> {
+  const rows = await openDeadLetters(db, { before: decodeSerialCursor(cursor) }, limit + 1);
+  return toListing(rows, limit, ({ id }) => [id], presentDeadLetter);
+}
+
+export function dismissDeadLetter(
+  { context, actor }: Operator,
+  id: string,
+  input: z.output<typeof dismissal>,
+): Promise<void> {
+  return inTransaction(context.db, async (tx) => {
+    const { position } = found(
+      await closeDeadLetter(tx, bigintKey.safeParse(id).data ?? 0n),
+      "open dead letter",
+    );
+    await audit(tx, actor, "dead_letter.dismiss", String(position), { id, ...input });
+  });
+}

@@ -1,0 +1,19 @@
+import { sql } from "drizzle-orm";
+import type { Span } from "../streams/spans.ts";
+import { type Queryable, rowsOf } from "./database.ts";
+import type { Stream } from "./schema/streams.ts";
+
+/** The ids of what some streams have recorded in a span. */
+export async function recordedIn(
+  db: Queryable,
+  streams: Stream[],
+  { after, through }: Span,
+): Promise<string[]> {
+  const rows = await rowsOf<{ id: string }>(
+    db,
+    sql`select id from deposits
+      where epoch = (select epoch from installation) and operation_id > ${after} and operation_id <= ${through}
+        and stream_id = any(${sql.param(streams.map(({ id }) => id))}::integer[])`,
+  );
+  return rows.map(({ id }) => id.replaceAll("-", ""));
+}

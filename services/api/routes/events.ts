@@ -1,0 +1,18 @@
+import { eventsPage, eventView } from "../../../libs/admin/events.ts";
+import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+import type { Routes } from "./routes.ts";
+
+export const eventRoutes: Routes = (api, { db }) => {
+  api.get(
+    "/events",
+    {
+      schema: {
+        summary: "The webhook bodies as a feed, oldest first",
+        querystring: pageQuery,
+        response: { 200: listingOf(eventView) },
+      },
+    },
+    // Already JSON, which Fastify sends as it is.
+    async ({ query }, reply) => reply.type("application/json").send((await eventsPage(db, query)) as never),
+  );
+};
