@@ -5,9 +5,14 @@ import { scratchFolder } from "../libs/local-servers/folders.ts";
 import { startPostgres, startRedis } from "../libs/local-servers/servers.ts";
 import type { Servers } from "./harness/rig.ts";
 import { deposits } from "./scenarios/deposits.ts";
+import { trades } from "./scenarios/trades.ts";
 import { webhooks } from "./scenarios/webhooks.ts";
 
-const SCENARIOS: Record<string, (servers: Servers, size?: number) => Promise<void>> = { deposits, webhooks };
+const SCENARIOS: Record<string, (servers: Servers, size?: number) => Promise<void>> = {
+  deposits,
+  webhooks,
+  trades,
+};
 
 const command = new Command("npm run bench --")
   .addArgument(new Argument("[scenario...]", "all when none is named").choices(Object.keys(SCENARIOS)))

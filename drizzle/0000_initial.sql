@@ -168,10 +168,61 @@ CREATE TABLE "streams" (
 	CONSTRAINT "streams_address_unique" UNIQUE("address")
 );
 --> statement-breakpoint
+CREATE TABLE "contract_events" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"position" bigint NOT NULL,
+	"ledger_closed_at" timestamp with time zone NOT NULL,
+	"stream_id" integer NOT NULL,
+	"epoch" integer NOT NULL,
+	"event_index" integer NOT NULL,
+	"sets_price" boolean NOT NULL,
+	"type" text,
+	"creator" text COLLATE "C",
+	"actor" text COLLATE "C",
+	"recipient" text COLLATE "C",
+	"amount" numeric,
+	"price" numeric,
+	"fee_paid" numeric,
+	"tx_hash" text COLLATE "C" NOT NULL,
+	"topic" text COLLATE "C",
+	"fault" text,
+	"topics" text,
+	"value" text NOT NULL,
+	"raw" text NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "contracts" (
+	"stream_id" integer PRIMARY KEY NOT NULL,
+	"mapping" jsonb NOT NULL,
+	"folded_through" bigint DEFAULT 0 NOT NULL,
+	"needs_rebuild" boolean DEFAULT false NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "creators" (
+	"stream_id" integer NOT NULL,
+	"creator" text COLLATE "C" NOT NULL,
+	"current_price" numeric,
+	"last_trade_at" timestamp with time zone,
+	"supply" numeric NOT NULL,
+	"holders" integer NOT NULL,
+	"overdrawn" integer NOT NULL,
+	"registrations" integer NOT NULL,
+	CONSTRAINT "creators_stream_id_creator_pk" PRIMARY KEY("stream_id","creator")
+);
+--> statement-breakpoint
+CREATE TABLE "holdings" (
+	"stream_id" integer NOT NULL,
+	"owner" text COLLATE "C" NOT NULL,
+	"creator" text COLLATE "C" NOT NULL,
+	"balance" numeric NOT NULL,
+	CONSTRAINT "holdings_owner_creator_stream_id_pk" PRIMARY KEY("owner","creator","stream_id")
+);
+--> statement-breakpoint
 ALTER TABLE "wallets" ADD CONSTRAINT "wallets_stream_id_streams_id_fk" FOREIGN KEY ("stream_id") REFERENCES "public"."streams"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "endpoints" ADD CONSTRAINT "endpoints_wallet_id_streams_id_fk" FOREIGN KEY ("wallet_id") REFERENCES "public"."streams"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "endpoints" ADD CONSTRAINT "endpoints_contract_id_streams_id_fk" FOREIGN KEY ("contract_id") REFERENCES "public"."streams"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "dead_letters" ADD CONSTRAINT "dead_letters_stream_id_streams_id_fk" FOREIGN KEY ("stream_id") REFERENCES "public"."streams"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "contracts" ADD CONSTRAINT "contracts_stream_id_streams_id_fk" FOREIGN KEY ("stream_id") REFERENCES "public"."streams"("id") ON DELETE no action ON UPDATE no action;--> statement-breakpoint
 CREATE UNIQUE INDEX "addresses_by_customer" ON "addresses" USING btree ("customer_ref","stream_id");--> statement-breakpoint
 CREATE UNIQUE INDEX "addresses_by_muxed_id" ON "addresses" USING btree ("muxed_id","stream_id");--> statement-breakpoint
 CREATE UNIQUE INDEX "addresses_by_memo_text" ON "addresses" USING btree ("memo_text","stream_id") WHERE "addresses"."memo_text" is not null;--> statement-breakpoint
@@ -191,4 +242,13 @@ CREATE INDEX "event_batches_unplaced" ON "event_batches" USING btree ("id") WHER
 CREATE INDEX "event_batches_by_time" ON "event_batches" USING btree ("created_at");--> statement-breakpoint
 CREATE INDEX "audit_log_by_subject" ON "audit_log" USING btree ("subject","id");--> statement-breakpoint
 CREATE UNIQUE INDEX "dead_letters_once" ON "dead_letters" USING btree ("stream_id","epoch","digest");--> statement-breakpoint
-CREATE INDEX "dead_letters_open" ON "dead_letters" USING btree ("position","stream_id") WHERE "dead_letters"."resolved_at" is null;
+CREATE INDEX "dead_letters_open" ON "dead_letters" USING btree ("position","stream_id") WHERE "dead_letters"."resolved_at" is null;--> statement-breakpoint
+CREATE UNIQUE INDEX "contract_events_by_position" ON "contract_events" USING btree ("stream_id","epoch","position","event_index");--> statement-breakpoint
+CREATE INDEX "contract_events_by_time" ON "contract_events" USING btree ("stream_id","epoch","ledger_closed_at") WHERE "contract_events"."sets_price";--> statement-breakpoint
+CREATE INDEX "contract_events_by_topic" ON "contract_events" USING btree ("topic","stream_id","epoch","position");--> statement-breakpoint
+CREATE INDEX "contract_events_by_type" ON "contract_events" USING btree ("type","stream_id","epoch","position") WHERE "contract_events"."type" is not null;--> statement-breakpoint
+CREATE INDEX "contract_events_by_creator" ON "contract_events" USING btree ("creator","stream_id","epoch","position") WHERE "contract_events"."type" is not null;--> statement-breakpoint
+CREATE INDEX "contract_events_by_actor" ON "contract_events" USING btree ("actor","stream_id","epoch","position") WHERE "contract_events"."type" is not null;--> statement-breakpoint
+CREATE INDEX "contract_events_faulty" ON "contract_events" USING btree ("stream_id","epoch") WHERE "contract_events"."fault" is not null;--> statement-breakpoint
+CREATE INDEX "contract_events_unseen" ON "contract_events" USING btree ("creator","stream_id","epoch") WHERE "contract_events"."type" = 'KEYS_MOVED_UNSEEN';--> statement-breakpoint
+CREATE INDEX "holdings_by_rank" ON "holdings" USING btree ("creator","stream_id",(-"balance"),"owner") WHERE "holdings"."balance" > 0;

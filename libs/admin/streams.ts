@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ledger } from "../input/fields.ts";
 import { refuseField } from "../input/refusal.ts";
-import type { Head } from "../sources/source.ts";
+import type { Head, StreamKind } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import type { Transaction } from "../store/database.ts";
@@ -25,16 +25,20 @@ export function currentTip(heads: Head[]): number | undefined {
 }
 
 /** The position right after which a stream begins. */
-export async function resolveStart(pool: SourcePool, start: z.output<typeof startLedger>): Promise<bigint> {
+export async function resolveStart(
+  pool: SourcePool,
+  kind: StreamKind,
+  start: z.output<typeof startLedger>,
+): Promise<bigint> {
   if (typeof start === "number") {
-    const heads = await pool.freshHeads().catch(() => []);
+    const heads = await pool.freshHeads(kind).catch(() => []);
     const tip = Math.max(...heads.map(({ latest }) => latest));
     if (heads.length > 0 && start > tip + MOST_LEDGERS_AHEAD) {
       throw refuseField("start_ledger", `is over a week past the newest ledger, ${tip}`);
     }
     return ledgerEnd(start - 1);
   }
-  const heads = await pool.freshHeads();
+  const heads = await pool.freshHeads(kind);
   if (start === "earliest") return ledgerEnd(Math.max(1, Math.min(...heads.map(({ oldest }) => oldest))) - 1);
   // A lagging provider's "now" is the past, and payments that an earlier system credited would be credited again.
   const tip = currentTip(heads);

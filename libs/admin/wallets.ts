@@ -5,15 +5,8 @@ import { found, refuseField } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { audit } from "../store/audit.ts";
 import type { Database, Queryable } from "../store/database.ts";
-import { insertStream } from "../store/streams.ts";
-import {
-  findWallet,
-  lockWallet,
-  saveWallet,
-  selectWallets,
-  type Wallet,
-  type WalletSettings,
-} from "../store/wallets.ts";
+import { insertStream, lockStream } from "../store/streams.ts";
+import { findWallet, saveWallet, selectWallets, type Wallet, type WalletSettings } from "../store/wallets.ts";
 import { presentStream, streamView } from "../streams/view.ts";
 import { changeStream, resolveStart, startLedger } from "./streams.ts";
 
@@ -83,7 +76,7 @@ export async function addWallet(
   input: z.output<typeof newWallet>,
 ): Promise<WalletView> {
   const settings = applied(input, DEFAULTS);
-  const start = await resolveStart(context.pool, input.start_ledger ?? "now");
+  const start = await resolveStart(context.pool, "wallet", input.start_ledger ?? "now");
   return context.changeStreams(async (tx) => {
     const stream = await insertStream(tx, {
       address: input.account,
@@ -105,9 +98,12 @@ export async function changeWallet(
 ): Promise<WalletView> {
   if ((changes.account ?? account) !== account) throw refuseField("account", "cannot be changed");
   const start =
-    changes.start_ledger === undefined ? undefined : await resolveStart(context.pool, changes.start_ledger);
+    changes.start_ledger === undefined
+      ? undefined
+      : await resolveStart(context.pool, "wallet", changes.start_ledger);
   return context.changeStreams(async (tx) => {
-    const wallet = found(await lockWallet(tx, account), "wallet");
+    await lockStream(tx, account);
+    const wallet = await requireWallet(tx, account);
     await saveWallet(tx, wallet.stream.id, applied(changes, wallet));
     await changeStream(tx, wallet.stream, { start, paused: changes.paused });
     await audit(tx, actor, "wallet.change", account, changes);

@@ -2,37 +2,45 @@ import { attribute, isDeposit, routingOf } from "../deposits/attribution.ts";
 import type { Arrival } from "../deposits/deposit.ts";
 import { arrivalsInPayment } from "../deposits/horizon-arrivals.ts";
 import { depositId } from "../deposits/identity.ts";
-import { type AttributedJob, depositToWire, type RawJob } from "../queues/jobs.ts";
+import type { AttributedJob, RawJob, RawRecord } from "../queues/jobs.ts";
+import { contractEventToWire, depositToWire } from "../queues/wire.ts";
 import { lookUpCustomers } from "../store/addresses.ts";
+import { findContract } from "../store/contracts.ts";
 import type { Database } from "../store/database.ts";
 import { findWallet } from "../store/wallets.ts";
 import { Unreadable } from "../streams/unreadable.ts";
+import { readContractEvent } from "../trades/contract-event.ts";
+import { interpreter } from "../trades/interpret.ts";
 
-/** Turns raw records into deposits. Returns nothing for a wallet that a restored database does not have. */
-export async function attributeJob(
-  db: Database,
-  passphrase: string,
-  job: RawJob,
-): Promise<AttributedJob | undefined> {
-  const { records, ...range } = job;
-  const wallet = await findWallet(db, job.stream.address);
-  if (!wallet) return undefined;
-
-  const result: AttributedJob = { ...range, deposits: [], unreadable: [], ignored: [] };
-  const found: { arrival: Arrival; raw: unknown }[] = [];
+/** One record that cannot be understood becomes a dead letter, and the rest go on. */
+function readEach(records: RawRecord[], result: AttributedJob, read: (record: RawRecord) => void): void {
   for (const record of records) {
     try {
-      const arrivals = arrivalsInPayment(record.raw, wallet.account).filter((each) =>
-        isDeposit(each, wallet.account),
-      );
-      for (const arrival of arrivals) found.push({ arrival, raw: record.raw });
-      if (arrivals.length === 0) result.ignored.push(record.position);
+      read(record);
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
       result.unreadable.push({ ...record, cause: error.message });
     }
   }
+}
 
+type Attributor = (
+  db: Database,
+  passphrase: string,
+  records: RawRecord[],
+  result: AttributedJob,
+) => Promise<AttributedJob | undefined>;
+
+const attributePayments: Attributor = async (db, passphrase, records, result) => {
+  const wallet = await findWallet(db, result.stream.address);
+  if (!wallet) return undefined;
+  const { account } = wallet;
+  const found: { arrival: Arrival; raw: unknown }[] = [];
+  readEach(records, result, ({ position, raw }) => {
+    const arrivals = arrivalsInPayment(raw, account).filter((arrival) => isDeposit(arrival, account));
+    for (const arrival of arrivals) found.push({ arrival, raw });
+    if (arrivals.length === 0) result.ignored.push(position);
+  });
   const customers = await lookUpCustomers(
     db,
     wallet.stream.id,
@@ -40,11 +48,43 @@ export async function attributeJob(
   );
   result.deposits = found.map(({ arrival, raw }) =>
     depositToWire(
-      depositId(passphrase, wallet.account, arrival),
+      depositId(passphrase, account, arrival),
       arrival,
       attribute(arrival, wallet, customers),
       raw,
     ),
   );
   return result;
+};
+
+const interpretEvents: Attributor = async (db, passphrase, records, result) => {
+  const { address } = result.stream;
+  const contract = await findContract(db, address);
+  if (!contract) return undefined;
+  const interpret = interpreter(contract.mapping, address);
+  readEach(records, result, ({ raw }) => {
+    const event = readContractEvent(raw, passphrase, address);
+    const { activity, fault } = interpret(event);
+    event.fault ??= fault;
+    result.events.push(contractEventToWire(event, activity, raw));
+    // It is stored with the others, and raises the alarm as well.
+    if (event.fault) throw new Unreadable(event.fault);
+  });
+  return result;
+};
+
+/** Turns raw records into deposits or decoded events. Returns nothing for a stream that a restored database lacks. */
+export function attributeJob(
+  db: Database,
+  passphrase: string,
+  { records, ...range }: RawJob,
+): Promise<AttributedJob | undefined> {
+  const attributor = range.stream.kind === "wallet" ? attributePayments : interpretEvents;
+  return attributor(db, passphrase, records, {
+    ...range,
+    deposits: [],
+    events: [],
+    unreadable: [],
+    ignored: [],
+  });
 }

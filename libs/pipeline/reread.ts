@@ -25,8 +25,8 @@ export async function* reread(pool: SourcePool, stream: Stream, span: Span): Asy
   for (let after = span.after, giveUpAt = Date.now() + PROVIDER_PATIENCE_MS; after < span.through; ) {
     const reading = await readSpan(pool, { ...stream, quiet: [] }, { after, through: span.through });
     if (!reading) {
-      if (Date.now() > giveUpAt || pool.members.length === 0)
-        throw new Refusal("unavailable", pool.describeFaults());
+      if (Date.now() > giveUpAt || pool.serving(stream.kind).length === 0)
+        throw new Refusal("unavailable", pool.describeFaults(stream.kind));
       await pause(250);
       continue;
     }
@@ -43,9 +43,13 @@ export async function* reread(pool: SourcePool, stream: Stream, span: Span): Asy
 }
 
 /** Takes a job through the stages that it has left, here and now, with the same code that the workers run. */
-export async function runJob(context: Context, job: RawJob | AttributedJob): Promise<Committed | undefined> {
+export async function runJob(
+  context: Context,
+  job: RawJob | AttributedJob,
+  options: { dryRun?: boolean } = {},
+): Promise<Committed | undefined> {
   const attributed = "records" in job ? await attributeJob(context.db, context.passphrase, job) : job;
-  const committed = attributed && (await commitJob(context.db, attributed));
-  if (committed) context.queues.wakeDispatchers(committed.wakeUp);
+  const committed = attributed && (await commitJob(context.db, attributed, options));
+  if (committed && !options.dryRun) context.queues.wakeDispatchers(committed.wakeUp);
   return committed;
 }

@@ -51,6 +51,10 @@ export class Follower {
     this.#holes = new Loop("repairing a stream", log, () => this.#mendHoles());
   }
 
+  get kind(): Stream["kind"] {
+    return this.#stream.kind;
+  }
+
   get generation(): string {
     return this.#stream.generation;
   }
@@ -81,7 +85,7 @@ export class Follower {
 
   /** What lost jobs and a moved start have left unread, and the parts of gaps that a provider now has. */
   #dueHoles(): Span[] {
-    const { oldest } = this.tools.pool;
+    const oldest = this.tools.pool.oldest(this.#stream.kind);
     const fillable = this.#stream.gaps.flatMap(({ after, through }) =>
       oldest === undefined
         ? []

@@ -32,10 +32,16 @@ export class Poller implements Closable {
     this.#loops = [
       sharing,
       tools.queues.onStreamsChanged(() => sharing.wake()),
-      watchTip(tools.pool, fixedIntervalMs, tools.log, async (ledger) => {
-        for (const follower of this.#followers.values()) follower.wake();
-        await recordTip(tools.db, ledger);
-      }),
+      watchTip(
+        tools.pool,
+        () => [...new Set([...this.#followers.values()].map(({ kind }) => kind))],
+        fixedIntervalMs,
+        tools.log,
+        async (ledger) => {
+          for (const follower of this.#followers.values()) follower.wake();
+          await recordTip(tools.db, ledger);
+        },
+      ),
     ];
   }
 

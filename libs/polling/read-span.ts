@@ -1,5 +1,5 @@
 import { ProviderError } from "../sources/provider.ts";
-import type { Head, Page, SourceRecord } from "../sources/source.ts";
+import type { Head, Page, SourceRecord, StreamKind } from "../sources/source.ts";
 import type { SourcePool, TrackedSource } from "../sources/source-pool.ts";
 import { isOperation, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
 import { earlier, later, reach, type Span } from "../streams/spans.ts";
@@ -37,9 +37,15 @@ async function readPage(member: TrackedSource, head: Head, address: string, afte
 async function extend(member: TrackedSource, address: string, page: Page, through: bigint): Promise<Page> {
   const deadline = Date.now() + RUN_PATIENCE_MS;
   let run = page;
-  while (run.hasMore && run.through < through && run.records.length < RUN_RECORDS && Date.now() < deadline) {
+  while (
+    run.hasMore &&
+    !run.firstHeld &&
+    run.through < through &&
+    run.records.length < RUN_RECORDS &&
+    Date.now() < deadline
+  ) {
     const next = await member.call((source) => source.read(address, run.through)).catch(() => undefined);
-    if (!next?.isAnchored) break;
+    if (!next?.isAnchored || next.firstHeld) break;
     run = { ...next, records: run.records.concat(next.records), isAnchored: page.isAnchored };
   }
   return run;
@@ -48,11 +54,11 @@ async function extend(member: TrackedSource, address: string, page: Page, throug
 /** Reads a page, or a run of them, from the start of a span. Returns nothing if no provider is working. */
 export async function readSpan(
   pool: SourcePool,
-  stream: { address: string; quiet: Span[] },
+  stream: { address: string; kind: StreamKind; quiet: Span[] },
   span: Span,
 ): Promise<Reading | undefined> {
   const firstUnseen = ledgerOf(reach(span.after, stream.quiet) + 1n);
-  const choice = await pool.choose(firstUnseen);
+  const choice = await pool.choose(stream.kind, firstUnseen);
   if (!choice) return undefined;
   // This head was learnt before the page, so the page is not older than it on the same backend.
   const { member, head } = choice;
@@ -65,11 +71,12 @@ export async function readSpan(
     );
     const firstShown = page.records[0] ? ledgerOf(page.records[0].position) : head.latest;
     let after = span.after;
-    if (!page.isAnchored && firstShown > firstUnseen) {
+    if (page.firstHeld || (!page.isAnchored && firstShown > firstUnseen)) {
       // Horizon skips pruned history in silence, so its retention is checked after the page.
-      const firstHeld = Math.min((await member.refreshHead()).oldest, firstShown);
-      if (firstHeld > firstUnseen) {
-        const other = await pool.choose(firstUnseen);
+      const { oldest } = await member.refreshHead();
+      const firstHeld = page.firstHeld ?? Math.min(oldest, firstShown);
+      if (firstHeld > firstUnseen || page.firstHeld) {
+        const other = await pool.choose(stream.kind, firstUnseen);
         if (other && other.member !== member && other.head.oldest < firstHeld)
           return readSpan(pool, stream, span);
         after = earlier(ledgerEnd(firstHeld - 1), span.through);
@@ -78,9 +85,7 @@ export async function readSpan(
     const through = later(after, earlier(page.through, span.through));
     // A hole that ends at a record is not quiet, whatever a page says: that record is known to exist.
     const canBeQuiet =
-      !page.hasMore &&
-      !page.hasLeftovers &&
-      !(isOperation(span.through) && span.through < ledgerEnd(head.latest));
+      page.isQuietAfter && !(isOperation(span.through) && span.through < ledgerEnd(head.latest));
     return {
       provider: member.name,
       tip: head.latest,

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { Chain } from "./chain.ts";
+import { KeyMarket } from "./creator-keys.ts";
 import { startProvider } from "./provider.ts";
 import { Random } from "./random.ts";
 import { depositTraffic, type TrafficOptions } from "./traffic.ts";
@@ -9,6 +10,7 @@ const LEDGER_INTERVAL_MS = 5000;
 const OPENING_TRANSACTIONS = 14;
 
 export interface DemoNetwork extends TrafficOptions {
+  contract: string;
   passphrase: string;
   horizonUrl: string;
   rpcUrl: string;
@@ -28,13 +30,14 @@ export async function startDemoNetwork(stateFile: string): Promise<DemoNetwork> 
       muxedId: BigInt(1001 + index),
     })),
   };
+  const contract = random.contract();
+  const market = new KeyMarket(new Random(SEED + 2), { contract, creators: 3, traders: 12 });
   let closed = 0;
   const closeLedger = (closedAt: Date): void => {
     const count = closed++ === 0 ? OPENING_TRANSACTIONS : 1 + random.int(3);
-    chain.close(
-      Array.from({ length: count }, () => depositTraffic(random, cast)),
-      closedAt,
-    );
+    const payments = Array.from({ length: count }, () => depositTraffic(random, cast));
+    const trades = Array.from({ length: Math.ceil(count / 2) }, () => market.next());
+    chain.close([...payments, ...trades], closedAt);
   };
 
   // The seed makes the same history again.
@@ -52,6 +55,7 @@ export async function startDemoNetwork(stateFile: string): Promise<DemoNetwork> 
   const timer = setInterval(advance, LEDGER_INTERVAL_MS);
   return {
     ...cast,
+    contract,
     passphrase: chain.passphrase,
     horizonUrl: provider.url,
     rpcUrl: provider.rpcUrl,

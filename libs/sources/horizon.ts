@@ -3,8 +3,9 @@ import { backoffMs, pause } from "../runtime/loop.ts";
 import { isOperation, operationIndexOf, parseToid } from "../stellar/toid.ts";
 import { type Fields, isFields } from "../streams/unreadable.ts";
 import { mergeAmountInEffects, mergeAmountInResult, recordsOf, slim } from "./horizon-records.ts";
-import { type Provider, ProviderError } from "./provider.ts";
-import type { Head, Page, Source, SourceRecord } from "./source.ts";
+import { placeRecords, withinSizeLimit } from "./paging.ts";
+import { type Provider, ProviderError, requireNetwork } from "./provider.ts";
+import type { Head, Page, Source, StreamKind } from "./source.ts";
 
 const PAGE_LIMIT = 200;
 const EFFECTS_TRIES = 5;
@@ -23,17 +24,14 @@ export class Horizon implements Source {
     private readonly passphrase: string,
   ) {}
 
+  serves(kind: StreamKind): boolean {
+    return kind === "wallet";
+  }
+
   async head(): Promise<Head> {
     const { data: root } = rootSchema.safeParse((await this.provider.get("/")).body);
     if (!root) throw new ProviderError(this.provider, "does not answer as Horizon does");
-    if (root.network_passphrase !== this.passphrase) {
-      const network = JSON.stringify(root.network_passphrase.slice(0, 100));
-      throw new ProviderError(
-        this.provider,
-        `is on another network: its passphrase is ${network}`,
-        "wrong_network",
-      );
-    }
+    requireNetwork(this.provider, root.network_passphrase, this.passphrase);
     return {
       oldest: root.history_elder_ledger,
       latest: root.history_latest_ledger,
@@ -45,8 +43,12 @@ export class Horizon implements Source {
   async read(address: string, after: bigint): Promise<Page> {
     // Asking for the last record again costs one row, and proves that this backend has not pruned past it.
     const cursor = isOperation(after) ? after - 1n : after;
-    const { listed, isFull } = await this.#list(`/accounts/${address}/payments`, cursor, PAGE_LIMIT);
-    const placed = this.#place(listed);
+    const { listed, isFull } = await this.#list(`/accounts/${address}/payments`, cursor);
+    const placed = placeRecords(
+      this.provider,
+      listed,
+      (record) => parseToid(record.paging_token) ?? parseToid(record.id),
+    );
     const records = placed.filter(({ position }) => position > after);
     if (isFull && records.length === 0) throw new ProviderError(this.provider, "repeated an earlier page");
     for (const { raw, position } of records) {
@@ -65,41 +67,21 @@ export class Horizon implements Source {
       records,
       through,
       hasMore: isFull,
-      hasLeftovers: placed.length < listed.length,
+      // Records that are left without a position are read again, until a later one takes them along.
+      isQuietAfter: !isFull && placed.length === listed.length,
       isAnchored: records.length < placed.length,
     };
   }
 
-  async #list(path: string, cursor: bigint, limit: number): Promise<{ listed: unknown[]; isFull: boolean }> {
-    try {
+  #list(path: string, cursor: bigint): Promise<{ listed: unknown[]; isFull: boolean }> {
+    return withinSizeLimit(PAGE_LIMIT, async (limit) => {
       const query = { cursor: String(cursor), limit: String(limit), order: "asc", join: "transactions" };
       const { status, body } = await this.provider.get(path, query);
       // An account that is not funded yet has no history.
       const listed = status === 404 ? [] : recordsOf(body);
       if (!listed) throw new ProviderError(this.provider, "sent a page without records");
       return { listed, isFull: listed.length >= limit };
-    } catch (error) {
-      // Anyone can send large transactions, and they must not stop the stream.
-      const canShrink = error instanceof ProviderError && error.reason === "too_large" && limit > 2;
-      if (!canShrink) throw error;
-      return this.#list(path, cursor, Math.ceil(limit / 5));
-    }
-  }
-
-  /** A record with no readable position travels with the next one that has, to become a dead letter. */
-  #place(listed: unknown[]): SourceRecord[] {
-    const placed: SourceRecord[] = [];
-    let waiting: unknown[] = [];
-    for (const raw of listed) {
-      waiting.push(raw);
-      const position = isFields(raw) ? (parseToid(raw.paging_token) ?? parseToid(raw.id)) : undefined;
-      if (position === undefined) continue;
-      if (position < (placed.at(-1)?.position ?? 0n))
-        throw new ProviderError(this.provider, "sent records out of order");
-      for (const raw of waiting) placed.push({ position, raw });
-      waiting = [];
-    }
-    return placed;
+    });
   }
 
   async #mergeAmount(record: Fields, position: bigint): Promise<string | undefined> {

@@ -120,3 +120,12 @@ export class Provider {
     );
   }
 }
+
+export function requireNetwork(provider: Provider, shown: unknown, passphrase: string): void {
+  if (shown === passphrase) return;
+  throw new ProviderError(
+    provider,
+    `is on another network: its passphrase is ${JSON.stringify(String(shown).slice(0, 100))}`,
+    "wrong_network",
+  );
+}

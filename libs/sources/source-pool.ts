@@ -5,9 +5,11 @@ import { backoffMs } from "../runtime/loop.ts";
 import { describeError } from "../runtime/redact.ts";
 import { Horizon } from "./horizon.ts";
 import { Provider } from "./provider.ts";
-import type { Head, Source } from "./source.ts";
+import { Rpc } from "./rpc.ts";
+import type { Head, Source, StreamKind } from "./source.ts";
 
 const MAX_REST_MS = 8000;
+const VERIFY_EVERY_MS = 60_000;
 
 /** A source with what was last learnt about it. */
 export class TrackedSource {
@@ -15,6 +17,7 @@ export class TrackedSource {
   fault: string | undefined;
   #failures = 0;
   #restUntil = 0;
+  #verifiedAt = 0;
   #asking: Promise<Head> | undefined;
 
   constructor(
@@ -32,15 +35,17 @@ export class TrackedSource {
 
   /** Callers that ask together share one request. */
   refreshHead(): Promise<Head> {
-    this.#asking ??= this.call((source) => source.head())
-      .then((head) => {
-        this.head = head;
-        return head;
-      })
-      .finally(() => {
-        this.#asking = undefined;
-      });
+    this.#asking ??= this.#askHead().finally(() => {
+      this.#asking = undefined;
+    });
     return this.#asking;
+  }
+
+  async #askHead(): Promise<Head> {
+    const isThorough = !this.head || Date.now() - this.#verifiedAt > VERIFY_EVERY_MS;
+    this.head = await this.call((source) => source.head(isThorough));
+    if (isThorough) this.#verifiedAt = Date.now();
+    return this.head;
   }
 
   /** A source that fails rests for a growing time, and must show its network again before it is read. */
@@ -68,20 +73,31 @@ export class SourcePool {
 
   constructor(settings: Settings, log: Logger) {
     const passphrase = needed(settings, "STELLAR_NETWORK");
-    const hosts = settings.STELLAR_HORIZON_URL.map((url) => new URL(url).host);
-    this.members = settings.STELLAR_HORIZON_URL.map((url, index) => {
-      const isShared = hosts.filter((host) => host === hosts[index]).length > 1;
-      const name = `Horizon ${hosts[index]}${isShared ? ` #${index + 1}` : ""}`;
-      return new TrackedSource(new Horizon(new Provider(url, name), passphrase), log);
-    });
+    const tracked = (urls: string[], label: string, Kind: typeof Horizon | typeof Rpc): TrackedSource[] => {
+      const hosts = urls.map((url) => new URL(url).host);
+      return urls.map((url, index) => {
+        const isShared = hosts.filter((host) => host === hosts[index]).length > 1;
+        const name = `${label} ${hosts[index]}${isShared ? ` #${index + 1}` : ""}`;
+        return new TrackedSource(new Kind(new Provider(url, name), passphrase), log);
+      });
+    };
+    this.members = [
+      ...tracked(settings.STELLAR_HORIZON_URL, "Horizon", Horizon),
+      ...tracked(settings.STELLAR_SOROBAN_RPC_URL, "RPC", Rpc),
+    ];
+  }
+
+  serving(kind: StreamKind | undefined): TrackedSource[] {
+    return this.members.filter(({ source }) => !kind || source.serves(kind));
   }
 
   /** The first working source that holds a ledger or, failing that, the one whose history goes furthest back. */
   async choose(
+    kind: StreamKind | undefined,
     ledger = Number.POSITIVE_INFINITY,
   ): Promise<{ member: TrackedSource; head: Head } | undefined> {
     let best: { member: TrackedSource; head: Head } | undefined;
-    for (const member of this.members) {
+    for (const member of this.serving(kind)) {
       if (member.readyAt > Date.now()) continue;
       const head = member.head ?? (await member.refreshHead().catch(() => undefined));
       if (head && (!best || head.oldest < best.head.oldest)) best = { member, head };
@@ -91,22 +107,25 @@ export class SourcePool {
   }
 
   /** The earliest ledger that a working source is known to hold. */
-  get oldest(): number | undefined {
-    const held = this.members.flatMap(({ head }) => head?.oldest ?? []);
+  oldest(kind: StreamKind): number | undefined {
+    const held = this.serving(kind).flatMap(({ head }) => head?.oldest ?? []);
     return held.length > 0 ? Math.min(...held) : undefined;
   }
 
   /** Asks every source now, for a decision that must not rest on an old answer. */
-  async freshHeads(): Promise<Head[]> {
-    const answers = await Promise.allSettled(this.members.map((member) => member.refreshHead()));
+  async freshHeads(kind?: StreamKind): Promise<Head[]> {
+    const answers = await Promise.allSettled(this.serving(kind).map((member) => member.refreshHead()));
     const heads = answers.flatMap((answer) => (answer.status === "fulfilled" ? [answer.value] : []));
     if (heads.length > 0) return heads;
-    throw new Refusal("unavailable", this.describeFaults());
+    throw new Refusal("unavailable", this.describeFaults(kind));
   }
 
-  describeFaults(): string {
-    const faults = this.members.map(({ fault }) => fault).join("; ");
-    return `No provider can be asked: ${faults || "none is configured"}.`;
+  describeFaults(kind: StreamKind | undefined): string {
+    const setting = kind === "contract" ? "STELLAR_SOROBAN_RPC_URL" : "STELLAR_HORIZON_URL";
+    const faults = this.serving(kind)
+      .map(({ fault }) => fault)
+      .join("; ");
+    return `No provider can be asked: ${faults || `${setting} is not set`}.`;
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,7 @@
 import type { Provider } from "./provider.ts";
 
+export type StreamKind = "wallet" | "contract";
+
 /** The ledgers that a provider holds. */
 export interface Head {
   oldest: number;
@@ -20,15 +22,18 @@ export interface Page {
   /** Never inside an operation, and no further than this very answer proves. */
   through: bigint;
   hasMore: boolean;
-  /** It ends in records whose position cannot be read, so what follows `through` is not quiet. */
-  hasLeftovers?: boolean;
+  /** Nothing was listed after `through`, though the answer does not say how far that holds. */
+  isQuietAfter: boolean;
+  /** The provider said outright that its history starts later than was asked, at this ledger. */
+  firstHeld?: number;
   /** The answer itself shows that nothing was skipped at its start. */
   isAnchored: boolean;
 }
 
 export interface Source {
   readonly provider: Provider;
-  /** Throws if the provider is on another network. */
-  head(): Promise<Head>;
+  serves(kind: StreamKind): boolean;
+  /** Throws if the provider is on another network. Where that takes a request of its own, only if thorough. */
+  head(isThorough: boolean): Promise<Head>;
   read(address: string, after: bigint): Promise<Page>;
 }

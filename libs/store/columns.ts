@@ -1,3 +1,4 @@
+import { type Column, type SQL, sql } from "drizzle-orm";
 import { customType, timestamp } from "drizzle-orm/pg-core";
 import { ledgerTime } from "../stellar/ledger-time.ts";
 import type { Span } from "../streams/spans.ts";
@@ -27,3 +28,7 @@ export const closeTime = customType<{ data: string }>({
   dataType: () => "timestamp with time zone",
   fromDriver: (text) => ledgerTime(new Date(String(text))),
 });
+
+/** Ids are hashes. They are stored as uuid for its 16 bytes, and shown without its dashes. */
+export const plainId = (column: Column): SQL<string> =>
+  sql`${column}`.mapWith((uuid: string) => uuid.replaceAll("-", ""));

@@ -34,6 +34,7 @@ const sessions = new WeakMap<pg.PoolClient, Transaction>();
 export async function inTransaction<Result>(
   db: Database,
   work: (tx: Transaction) => Promise<Result>,
+  isolation: "read committed" | "repeatable read" = "read committed",
 ): Promise<Result> {
   const client = await db.$client.connect();
   const tx = sessions.get(client) ?? drizzle(client, { casing: "snake_case" });
@@ -41,7 +42,7 @@ export async function inTransaction<Result>(
   let broken = false;
   try {
     await client.query(
-      `begin isolation level read committed; set local idle_in_transaction_session_timeout = '${STUCK_TRANSACTION_SECONDS}s'`,
+      `begin isolation level ${isolation}; set local idle_in_transaction_session_timeout = '${STUCK_TRANSACTION_SECONDS}s'`,
     );
     const result = await work(tx);
     await client.query("commit");

@@ -3,6 +3,8 @@ import { type Deposit, isCreditable, type QuarantineReason } from "../deposits/d
 import { TX_PREFIX_DIGITS } from "../deposits/identity.ts";
 import { isPossiblySettled } from "../deposits/restore.ts";
 import type { Span } from "../streams/spans.ts";
+import { plainId } from "./columns.ts";
+import { when } from "./conditions.ts";
 import { copyInto } from "./copy.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { addresses, type DepositRow, deposits } from "./schema/deposits.ts";
@@ -51,7 +53,7 @@ const { raw: _raw, ...rowColumns } = getTableColumns(deposits);
 
 const depositColumns = {
   ...rowColumns,
-  id: sql`${deposits.id}`.mapWith((uuid: string) => uuid.replaceAll("-", "")),
+  id: plainId(deposits.id),
   wallet: sql<string>`(select address from ${streams} where id = deposits.stream_id)`,
   metadata: sql<Deposit["metadata"]>`(select metadata from ${addresses}
     where customer_ref = deposits.customer_ref and stream_id + 0 = deposits.stream_id)`,
@@ -132,11 +134,6 @@ function inTransactionWithHash(hash: string): SQL | undefined {
     eq(deposits.outerTxHash, hash),
   );
 }
-
-const when = <Value>(
-  value: Value | undefined,
-  condition: (value: Value) => SQL | undefined,
-): SQL | undefined => (value === undefined ? undefined : condition(value));
 
 /** Newest first, in chain order. */
 export function selectDeposits(

@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { eventBody, type NewEvent } from "../webhooks/event.ts";
+import { type EventType, eventBody, type NewEvent } from "../webhooks/event.ts";
 import { copyInto } from "./copy.ts";
 import { only, rowsOf, type Transaction } from "./database.ts";
 import { events } from "./schema/outbox.ts";
@@ -74,4 +74,25 @@ export async function emit(tx: Transaction, newEvents: NewEvent[]): Promise<Wake
     firstEventId: newEvents[0].id,
     count: newEvents.length,
   };
+}
+
+/** Leaves out events that have been written before, as those of a row that was removed and is back. */
+export async function unwritten(tx: Transaction, newEvents: NewEvent[]): Promise<NewEvent[]> {
+  if (newEvents.length === 0) return newEvents;
+  const written = await rowsOf<{ id: string }>(
+    tx,
+    sql`select id from events where id = any(${sql.param(newEvents.map(({ id }) => id))}::text[])`,
+  );
+  const ids = new Set(written.map(({ id }) => id));
+  return newEvents.filter(({ id }) => !ids.has(id));
+}
+
+/** Whether any endpoint takes a type of event from a contract, for whichever creator. */
+export async function isSubscribedTo(tx: Transaction, type: EventType, streamId: number): Promise<boolean> {
+  const subscribers = await rowsOf(
+    tx,
+    sql`select from endpoints, lateral (select ${type}::text as type, ${streamId}::integer as stream_id, '' as id, endpoints.creator) events
+      where ${subscribes} limit 1`,
+  );
+  return subscribers.length > 0;
 }

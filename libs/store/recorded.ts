@@ -13,7 +13,11 @@ export async function recordedIn(
     db,
     sql`select id from deposits
       where epoch = (select epoch from installation) and operation_id > ${after} and operation_id <= ${through}
-        and stream_id = any(${sql.param(streams.map(({ id }) => id))}::integer[])`,
+        and stream_id = any(${sql.param(streams.map(({ id }) => id))}::integer[])
+      union all
+      select id from contract_events
+      where stream_id = any(${sql.param(streams.map(({ id }) => id))}::integer[])
+        and epoch = (select epoch from installation) and position > ${after} and position <= ${through}`,
   );
   return rows.map(({ id }) => id.replaceAll("-", ""));
 }

@@ -3,7 +3,7 @@ import { Refusal } from "../input/refusal.ts";
 import type { Span } from "../streams/spans.ts";
 import { formatSpans } from "./columns.ts";
 import type { Queryable, Transaction } from "./database.ts";
-import { installation, type Stream, streams } from "./schema/streams.ts";
+import { installation, newGeneration, type Stream, streams } from "./schema/streams.ts";
 
 /** Names a stream as it was when something was read. After a rewind it matches no row. */
 export type StreamVersion = Pick<Stream, "address" | "generation">;
@@ -28,6 +28,15 @@ export async function insertStream(
 
 export const findStream = async (db: Queryable, address: string): Promise<Stream | undefined> =>
   (await db.select().from(streams).where(eq(streams.address, address)))[0];
+
+/** Holds off commits to the stream until the transaction ends. */
+export const lockStream = async (tx: Transaction, address: string): Promise<Stream | undefined> =>
+  (await tx.select().from(streams).where(eq(streams.address, address)).for("no key update"))[0];
+
+/** Makes every job that has been read so far roll back. */
+export async function renewGeneration(tx: Transaction, streamId: number): Promise<void> {
+  await tx.update(streams).set({ generation: newGeneration }).where(eq(streams.id, streamId));
+}
 
 export const allStreams = (db: Queryable): Promise<Stream[]> =>
   db.select().from(streams).orderBy(asc(streams.id));

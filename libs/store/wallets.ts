@@ -39,8 +39,3 @@ export async function saveWallet(tx: Transaction, streamId: number, settings: Wa
     .values({ streamId, ...settings })
     .onConflictDoUpdate({ target: wallets.streamId, set: settings });
 }
-
-export async function lockWallet(tx: Transaction, account: string): Promise<Wallet | undefined> {
-  await tx.select({ id: streams.id }).from(streams).where(eq(streams.address, account)).for("no key update");
-  return findWallet(tx, account);
-}

@@ -2,13 +2,23 @@ import type { Service } from "../../libs/runtime/service.ts";
 import { requireToken } from "./auth.ts";
 import { bullBoard } from "./bull-board.ts";
 import { describeRoutes } from "./openapi.ts";
+import { contractRoutes } from "./routes/contracts.ts";
 import { depositRoutes } from "./routes/deposits.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { marketRoutes } from "./routes/market.ts";
 import { operationRoutes } from "./routes/operations.ts";
 import { walletRoutes } from "./routes/wallets.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
 
-const ROUTES = [walletRoutes, depositRoutes, webhookRoutes, eventRoutes, operationRoutes];
+const ROUTES = [
+  walletRoutes,
+  depositRoutes,
+  contractRoutes,
+  marketRoutes,
+  webhookRoutes,
+  eventRoutes,
+  operationRoutes,
+];
 
 export const service: Service = {
   needs: ["API_TOKEN", "SECRET_KEY"],

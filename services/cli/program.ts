@@ -92,6 +92,34 @@ withWalletOptions(printing(wallets, "change <account>", "change, pause or resume
   .option("--no-paused", "go on from where it stopped")
   .action(lazy(() => import("./commands/wallets.ts"), "change"));
 
+const withContractOptions = (command: Command): Command =>
+  command
+    .option("--start-ledger <ledger>", "a number, earliest or now (default: now)")
+    .option("--mapping <file>", "JSON that says which events mean what (default: creator keys)")
+    .option("--paused", "do not read it for now");
+
+const contracts = program.command("contracts").description("watched Soroban contracts");
+withContractOptions(printing(contracts, "add <id>", "watch a contract")).action(
+  lazy(() => import("./commands/contracts.ts"), "add"),
+);
+withContractOptions(printing(contracts, "change <id>", "change, pause or resume a contract"))
+  .option("--no-paused", "go on from where it stopped")
+  .action(lazy(() => import("./commands/contracts.ts"), "change"));
+
+printing(program, "rebuild <contract>", "refold activity, holdings and prices from the stored events").action(
+  lazy(() => import("./commands/contracts.ts"), "rebuild"),
+);
+
+printing(
+  program,
+  "replay [address]",
+  "read a ledger range of one stream or all again, recording what is missing",
+)
+  .option("--from-ledger <ledger>", "the first (default: the stream's start)")
+  .option("--to-ledger <ledger>", "the last (default: its cursor)")
+  .option("--dry-run", "only count")
+  .action(lazy(() => import("./commands/replay.ts"), "replay"));
+
 const customers = program.command("customers").description("customers and their deposit addresses");
 printing(customers, "add <customer_ref>", "give a customer an address")
   .requiredOption("--wallet <account>", "the wallet")

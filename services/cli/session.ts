@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { type Environment, loadSettings, type Need } from "../../libs/config/settings.ts";
-import { Refusal } from "../../libs/input/refusal.ts";
+import { Refusal, refuseField } from "../../libs/input/refusal.ts";
 import { Context, type Operator } from "../../libs/runtime/context.ts";
 import { createLogger } from "../../libs/runtime/logger.ts";
 import { bindNetwork } from "../../libs/store/installation.ts";
@@ -51,3 +51,11 @@ export function asOperator<Result>(
 /** A flag's text as the API would take it, so that both are checked by one schema. */
 export const numberOrText = (text: string | undefined): number | string | undefined =>
   text && /^\d+$/.test(text) ? Number(text) : text;
+
+export function parseJsonFlag(name: string, text: string | undefined): unknown {
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    throw refuseField(name, "is not valid JSON");
+  }
+}

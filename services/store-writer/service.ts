@@ -15,13 +15,21 @@ export const service: Service = {
       const startedAt = performance.now();
       const committed = await commitJob(db, job);
       if (!committed) return { dropped: "the stream was rewound after this job was read" };
-      const { wakeUp, deadLetters, ...counts } = committed;
+      const { wakeUp, deadLetters, fresh, ...counts } = committed;
+      const elapsedMs = Math.round(performance.now() - startedAt);
       queues.wakeDispatchers(wakeUp);
       for (const { kind, position, cause } of deadLetters) {
         log.error({ stream: job.stream.address, position: String(position), kind, cause }, "dead letter");
       }
+      if (log.isLevelEnabled("debug")) {
+        for (const row of fresh)
+          log.debug(
+            { stream: job.stream.address, id: row.id, position: String(row.position), elapsedMs },
+            "recorded",
+          );
+      }
       const summary = { ...counts, deadLetters: deadLetters.length };
-      log.info({ job: id, ...summary, elapsedMs: Math.round(performance.now() - startedAt) }, "committed");
+      log.info({ job: id, ...summary, elapsedMs }, "committed");
       return summary;
     });
     const housekeeping = every(HOUSEKEEPING_INTERVAL_MS, "housekeeping", log, async () => {

@@ -1,16 +1,8 @@
 import { addAddress, newAddress } from "../../../libs/admin/addresses.ts";
 import { account } from "../../../libs/input/fields.ts";
-import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
+import { parseInput } from "../../../libs/input/refusal.ts";
 import { type Format, printRecord } from "../output.ts";
-import { asOperator } from "../session.ts";
-
-export function parseJsonFlag(name: string, text: string | undefined): unknown {
-  try {
-    return text === undefined ? undefined : JSON.parse(text);
-  } catch {
-    throw refuseField(name, "is not valid JSON");
-  }
-}
+import { asOperator, parseJsonFlag } from "../session.ts";
 
 export async function add(
   customerRef: string,

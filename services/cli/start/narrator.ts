@@ -3,6 +3,7 @@ import type { Context } from "../../../libs/runtime/context.ts";
 import { Loop } from "../../../libs/runtime/loop.ts";
 import { abbreviate } from "../../../libs/stellar/abbreviate.ts";
 import { type FeedPlace, readFeed } from "../../../libs/store/feed.ts";
+import type { ActivityView } from "../../../libs/trades/views.ts";
 import { say } from "../output.ts";
 
 const PAGE_SIZE = 200;
@@ -21,8 +22,14 @@ function describeDeposit({
   return `ledger ${ledger}  ${amount.padStart(14)} ${code?.padEnd(7)} from ${from ? abbreviate(from) : "a mint    "} ${outcome}`;
 }
 
+function describeTrade({ ledger, amount, price, creator, actor }: ActivityView): string {
+  const each = price === null ? "" : ` at ${price} stroops`;
+  return `ledger ${ledger}  ${String(amount).padStart(14)} ${"keys".padEnd(7)} of   ${abbreviate(creator)} by ${abbreviate(actor)}${each}`;
+}
+
 function lineFor(body: string): string | undefined {
   const { type, data } = JSON.parse(body);
+  if (type.startsWith("trade.")) return `${type.padEnd(19)}  ${describeTrade(data)}`;
   return type.startsWith("deposit.") ? `${type.padEnd(19)}  ${describeDeposit(data)}` : undefined;
 }
 

@@ -2,6 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { z } from "zod";
 import { addAddress } from "../../../libs/admin/addresses.ts";
+import { addContract } from "../../../libs/admin/contracts.ts";
 import { addWallet, newWallet } from "../../../libs/admin/wallets.ts";
 import { type Environment, settingsSchema } from "../../../libs/config/settings.ts";
 import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
@@ -26,7 +27,7 @@ async function watchOnce(operator: Operator, wallet: z.output<typeof newWallet>)
 
 async function castDemo(
   operator: Operator,
-  { wallet, assets, firstLedger, customers }: DemoNetwork,
+  { wallet, contract, assets, firstLedger, customers }: DemoNetwork,
 ): Promise<void> {
   await watchOnce(operator, {
     account: wallet,
@@ -34,6 +35,8 @@ async function castDemo(
     min_amounts: { native: "0.01" },
     start_ledger: firstLedger,
   });
+  if (!(await findStream(operator.context.db, contract)))
+    await addContract(operator, { contract_id: contract, start_ledger: firstLedger });
   for (const { customerRef, muxedId } of customers)
     await addAddress(operator, wallet, { customer_ref: customerRef, muxed_id: muxedId });
 }

@@ -1,0 +1,40 @@
+import { addContract } from "../../libs/admin/contracts.ts";
+import type { TradeLoopInput } from "../baselines/trade-loop.ts";
+import { runBaseline } from "../harness/baseline.ts";
+import { tradeBacklog } from "../harness/market.ts";
+import { costs, rate, row, versus } from "../harness/report.ts";
+import { INGEST_SERVICES, Rig, type Servers } from "../harness/rig.ts";
+
+async function contest(servers: Servers, label: string, size: number, skew: number): Promise<void> {
+  const { chain, provider, contract, supply } = await tradeBacklog(size, skew);
+  await Rig.with(servers, { STELLAR_SOROBAN_RPC_URL: provider.rpcUrl }, async (rig) => {
+    await rig.settle();
+    const input: TradeLoopInput = {
+      databaseUrl: String(rig.environment.DATABASE_URL),
+      rpcUrl: provider.rpcUrl,
+      contract,
+      startLedger: chain.firstLedger,
+    };
+    const baseline = process.env.SKIP ? { count: 1, seconds: 1 } : await runBaseline("trade-loop", input);
+    row(`Seed loop, ${label}`, rate(baseline.count, baseline.seconds));
+
+    await rig.sql("checkpoint");
+    await rig.start(INGEST_SERVICES);
+    const { seconds, cpuMs } = await rig.measure(async () => {
+      await addContract(rig.operator, { contract_id: contract, start_ledger: chain.firstLedger });
+      await rig.untilCursorAt(contract, chain.latestLedger);
+    });
+    await rig.expectRows("contract_events where type is not null", size);
+    await rig.expectRows("events", size);
+    await rig.expectRows("holdings, generate_series(1, balance)", supply);
+    versus(`Landfall, ${label}`, size, seconds, baseline.count / baseline.seconds, 15);
+    costs(rig, cpuMs, size);
+  });
+  await provider.close();
+}
+
+export async function trades(servers: Servers, size = 100_000): Promise<void> {
+  console.log(`Catch-up of ${size.toLocaleString("en")} trades among 5,000 traders`);
+  await contest(servers, "200 creators", size, 0);
+  await contest(servers, "nine in ten for one creator", size, 0.9);
+}

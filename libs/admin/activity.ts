@@ -1,0 +1,78 @@
+import { z } from "zod";
+import * as field from "../input/fields.ts";
+import {
+  bigintKey,
+  decodeCursor,
+  intKey,
+  type Listing,
+  type PageQuery,
+  pageQuery,
+  toListing,
+} from "../input/paging.ts";
+import { found } from "../input/refusal.ts";
+import type { StoredEvent } from "../store/contract-events.ts";
+import { findContract } from "../store/contracts.ts";
+import type { Database } from "../store/database.ts";
+import { type EventFilter, selectFolded } from "../store/market.ts";
+import { ACTIVITY_TYPES, type Activity } from "../trades/activity.ts";
+import {
+  type ActivityView,
+  type ContractEventView,
+  presentActivity,
+  presentContractEvent,
+} from "../trades/views.ts";
+
+const topic = field.plainText(200).optional();
+
+export const contractEventQuery = pageQuery.extend({
+  topic: topic.describe("The first topic"),
+  topic_1: topic,
+  topic_2: topic,
+  topic_3: topic,
+});
+
+export const activityQuery = pageQuery.extend({
+  creator: field.address.optional(),
+  actor: field.address.optional(),
+  type: z.enum(ACTIVITY_TYPES).optional(),
+});
+
+async function listFolded<Item>(
+  db: Database,
+  address: string,
+  { limit, cursor }: PageQuery,
+  filter: EventFilter,
+  present: (event: StoredEvent) => Item,
+): Promise<Listing<Item>> {
+  const contract = found(await findContract(db, address), "contract");
+  const rows = await selectFolded(
+    db,
+    contract,
+    { ...filter, before: decodeCursor(cursor, z.tuple([bigintKey, intKey])) },
+    limit + 1,
+  );
+  return toListing(rows, limit, ({ position, eventIndex }) => [position, eventIndex], present);
+}
+
+export function listContractEvents(
+  db: Database,
+  address: string,
+  query: z.output<typeof contractEventQuery>,
+): Promise<Listing<ContractEventView>> {
+  const topics = [query.topic, query.topic_1, query.topic_2, query.topic_3];
+  return listFolded(db, address, query, { topics }, (event) =>
+    presentContractEvent(address, event, event.raw),
+  );
+}
+
+export function listActivity(
+  db: Database,
+  address: string,
+  query: z.output<typeof activityQuery>,
+  only: "activity" | "prices" = "activity",
+): Promise<Listing<ActivityView>> {
+  const { creator, actor, type } = query;
+  return listFolded(db, address, query, { creator, actor, type, only }, (event) =>
+    presentActivity(address, event, event.activity as Activity),
+  );
+}

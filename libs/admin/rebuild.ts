@@ -1,0 +1,84 @@
+import { isDeepStrictEqual } from "node:util";
+import { and } from "drizzle-orm";
+import { found, Refusal } from "../input/refusal.ts";
+import type { Operator } from "../runtime/context.ts";
+import { audit } from "../store/audit.ts";
+import {
+  countContractEvents,
+  inSeries,
+  isPast,
+  queryContractEvents,
+  reinterpretContractEvents,
+} from "../store/contract-events.ts";
+import { findContract, updateContract } from "../store/contracts.ts";
+import { inTransaction } from "../store/database.ts";
+import { insertDeadLetters, resolveDeadLetters } from "../store/dead-letters.ts";
+import { refold } from "../store/fold.ts";
+import { lockStream } from "../store/streams.ts";
+import { interpreter } from "../trades/interpret.ts";
+import type { OnProgress } from "./progress.ts";
+
+const STEP = 2000;
+
+export interface Rebuilt {
+  events: number;
+  reinterpreted: number;
+  faulty: number;
+}
+
+/** Reads the stored events by the contract's mapping and folds them anew. One transaction, so readers see old or new. */
+export function rebuild(
+  { context, actor }: Operator,
+  address: string,
+  onProgress?: OnProgress,
+): Promise<Rebuilt> {
+  return inTransaction(context.db, async (tx) => {
+    const { stream, mapping } = found(await findContract(tx, address), "contract");
+    const interpret = interpreter(mapping, address);
+    const total = await countContractEvents(tx, stream);
+    const rebuilt = { events: 0, reinterpreted: 0, faulty: 0 };
+    for (let after: [bigint, number] = [0n, 0]; ; ) {
+      const events = await queryContractEvents(
+        tx,
+        and(inSeries(stream), isPast(">", after)),
+        undefined,
+        STEP,
+      );
+      const last = events.at(-1);
+      if (!last) break;
+      const read = events.map((event) => ({
+        event,
+        id: event.id,
+        ...(event.topics ? interpret(event) : { activity: null, fault: event.fault }),
+      }));
+      const changed = read.filter(
+        ({ event, activity, fault }) => fault !== event.fault || !isDeepStrictEqual(activity, event.activity),
+      );
+      await reinterpretContractEvents(tx, changed);
+      if (changed.length > 0) {
+        const faulty = read.flatMap(({ event: { position, raw }, fault }) =>
+          fault ? { kind: "unreadable" as const, position, raw, cause: fault } : [],
+        );
+        await resolveDeadLetters(
+          tx,
+          stream,
+          changed.filter(({ event }) => event.fault).map(({ event }) => event.position),
+        );
+        await insertDeadLetters(tx, stream, "stored event", faulty);
+      }
+      rebuilt.events += events.length;
+      rebuilt.reinterpreted += changed.length;
+      rebuilt.faulty += read.filter(({ fault }) => fault).length;
+      onProgress?.(rebuilt.events, Math.max(total, rebuilt.events));
+      after = [last.position, last.eventIndex];
+    }
+    // Only now, so that writers wait for the fold alone.
+    const current = await lockStream(tx, address);
+    if (current?.generation !== stream.generation)
+      throw new Refusal("conflict", "The contract changed meanwhile. Run `landfall rebuild` again.");
+    await refold(tx, current);
+    await updateContract(tx, stream.id, { needsRebuild: false });
+    await audit(tx, actor, "contract.rebuild", address, rebuilt);
+    return rebuilt;
+  });
+}

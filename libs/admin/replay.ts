@@ -1,0 +1,94 @@
+import { z } from "zod";
+import * as field from "../input/fields.ts";
+import { found, Refusal, refuseField } from "../input/refusal.ts";
+import { reread, runJob } from "../pipeline/reread.ts";
+import type { Operator } from "../runtime/context.ts";
+import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
+import { audit } from "../store/audit.ts";
+import { inTransaction } from "../store/database.ts";
+import type { Stream } from "../store/schema/streams.ts";
+import { allStreams, findStream } from "../store/streams.ts";
+import { cursorLedgerOf, ledgersOf } from "../streams/progress.ts";
+import { later, type Span } from "../streams/spans.ts";
+import type { OnProgress } from "./progress.ts";
+
+export const ledgerRange = z.strictObject({
+  from_ledger: field.ledger.optional(),
+  to_ledger: field.ledger.optional(),
+});
+
+export const replayRequest = ledgerRange.extend({
+  address: field.address.optional(),
+  dry_run: z.boolean().optional(),
+});
+
+/** From a stream's start to its cursor, unless narrowed. Nothing before the start is this system's to record. */
+export function spanIn(
+  stream: Stream,
+  { from_ledger: from, to_ledger: to }: z.output<typeof ledgerRange>,
+): Span {
+  if (from !== undefined && to !== undefined && to < from)
+    throw refuseField("to_ledger", "must not be before from_ledger");
+  if (stream.haltReason) throw new Refusal("conflict", `${stream.address} is halted: ${stream.haltReason}`);
+  const after = later(stream.start, ledgerEnd((from ?? 1) - 1));
+  return {
+    after,
+    through: later(after, ledgerEnd(Math.min(to ?? Number.POSITIVE_INFINITY, cursorLedgerOf(stream)))),
+  };
+}
+
+export const progressIn = (span: Span, through: bigint): [done: number, total: number] => [
+  lastWholeLedger(through) - lastWholeLedger(span.after),
+  lastWholeLedger(span.through) - lastWholeLedger(span.after),
+];
+
+export interface Replayed {
+  stream: string;
+  from_ledger: number;
+  to_ledger: number;
+  already_recorded: number;
+  /** Rows that were missing. A dry run only counts them. */
+  recorded: number;
+  dead_letters: number;
+  unavailable: { from_ledger: number; to_ledger: number }[];
+}
+
+/** Reads a range of one stream or of all again, and records only what is missing. */
+export async function replay(
+  { context, actor }: Operator,
+  request: z.output<typeof replayRequest>,
+  onProgress?: OnProgress,
+): Promise<Replayed[]> {
+  const { db, pool } = context;
+  const { address, dry_run: dryRun } = request;
+  const streams = address
+    ? [found(await findStream(db, address), "wallet or contract")]
+    : await allStreams(db);
+  const plans = streams.map((stream) => ({ stream, span: spanIn(stream, request) }));
+  if (!dryRun) await inTransaction(db, (tx) => audit(tx, actor, "replay", address ?? "all", request));
+  const results: Replayed[] = [];
+  for (const { stream, span } of plans) {
+    const result: Replayed = {
+      stream: stream.address,
+      ...ledgersOf(span),
+      already_recorded: 0,
+      recorded: 0,
+      dead_letters: 0,
+      unavailable: [],
+    };
+    for await (const { jobs, unavailable, through } of reread(pool, stream, span)) {
+      if (unavailable) result.unavailable.push(ledgersOf(unavailable));
+      for (const job of jobs) {
+        const committed = await runJob(context, job, { dryRun });
+        if (!committed)
+          throw new Refusal("conflict", `${stream.address} was rewound meanwhile. Run the command again.`);
+        result.already_recorded += committed.replayed;
+        result.recorded += committed.recorded;
+        result.dead_letters += committed.deadLetters.length;
+      }
+      onProgress?.(...progressIn(span, through));
+    }
+    results.push(result);
+  }
+  return results;
+}

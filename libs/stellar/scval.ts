@@ -1,0 +1,84 @@
+import { Address, scValToBigInt, xdr } from "@stellar/stellar-sdk/base";
+
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+
+export const MAX_SCVAL_DEPTH = 100;
+const REMEMBERED = 50_000;
+
+/** The same addresses and topics recur, and spelling out an address costs more than decoding a whole event. */
+function remembered<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
+  const known = cache.get(key);
+  if (known !== undefined) return known;
+  if (cache.size >= REMEMBERED) cache.clear();
+  const value = make();
+  cache.set(key, value);
+  return value;
+}
+
+const bytesAs = (bytes: Uint8Array, encoding: BufferEncoding): string =>
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(encoding);
+
+const accounts = new Map<string, string>();
+const topics = new Map<string, Json>();
+
+function addressOf(address: xdr.ScAddress): string {
+  const spell = (): string => Address.fromScAddress(address).toString();
+  if (address.type !== "scAddressTypeAccount") return spell();
+  return remembered(accounts, bytesAs(address.accountId.ed25519.value, "latin1"), spell);
+}
+
+function mapOf(entries: xdr.ScMapEntry[], depth: number): Json {
+  const pairs = entries.map(({ key, val }) => [toJson(key, depth), toJson(val, depth)] as const);
+  const object = pairs.every(([key]) => typeof key === "string") ? Object.fromEntries(pairs) : {};
+  // A symbol and a string can spell the same key, and an object would lose one of them.
+  return Object.keys(object).length === pairs.length ? object : pairs.map(([key, value]) => ({ key, value }));
+}
+
+/** Integers of 64 bits and more become decimal strings, and bytes base64. What has no plain form stays XDR. */
+export function toJson(value: xdr.ScVal, depth = 0): Json {
+  if (depth > MAX_SCVAL_DEPTH) throw new Error(`it is nested more than ${MAX_SCVAL_DEPTH} deep`);
+  switch (value.type) {
+    case "scvVoid":
+      return null;
+    case "scvBool":
+    case "scvU32":
+    case "scvI32":
+      return value.value;
+    case "scvU64":
+    case "scvI64":
+    case "scvTimepoint":
+    case "scvDuration":
+      return String(value.value);
+    case "scvU128":
+    case "scvI128":
+      return String((value.value.hi << 64n) + value.value.lo);
+    case "scvU256":
+    case "scvI256":
+      return String(scValToBigInt(value));
+    case "scvSymbol":
+      return bytesAs(value.sym.bytes, "utf8");
+    case "scvString":
+      return bytesAs(value.str.bytes, "utf8");
+    case "scvBytes":
+      return bytesAs(value.bytes.value, "base64");
+    case "scvAddress":
+      return addressOf(value.address);
+    case "scvVec":
+      return (value.vec ?? []).map((item) => toJson(item, depth + 1));
+    case "scvMap":
+      return mapOf(value.map ?? [], depth + 1);
+    default:
+      return { xdr: value.toXdr("base64") };
+  }
+}
+
+export const parseScVal = (base64: string): xdr.ScVal => xdr.ScVal.fromXdr(Buffer.from(base64, "base64"));
+
+export const decodeScVal = (base64: string): Json => toJson(parseScVal(base64));
+
+const LONGEST_REMEMBERED_TOPIC = 128;
+
+export const decodeTopic = (base64: string): Json =>
+  base64.length > LONGEST_REMEMBERED_TOPIC
+    ? decodeScVal(base64)
+    : remembered(topics, base64, () => decodeScVal(base64));

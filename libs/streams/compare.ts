@@ -1,0 +1,38 @@
+export interface Comparison<Seen> {
+  fresh: Seen[];
+  conflicts: { seen: Seen; cause: string }[];
+}
+
+export interface Sameness<Row> {
+  /** The key of the second unique index. */
+  positionOf(row: Row): string;
+  /** What differs, unless it is a replay. */
+  differenceBetween(stored: Row, seen: Row): string | undefined;
+}
+
+/**
+ * Sorts what was read into new rows, replays (left out) and conflicts. `placed` are those of the
+ * stored rows that hold a position in the stream's present epoch.
+ */
+export function compareWithStored<Row extends { id: string }, Seen extends Row>(
+  seenRows: Seen[],
+  stored: Row[],
+  placed: Row[],
+  { positionOf, differenceBetween }: Sameness<Row>,
+): Comparison<Seen> {
+  const byId = new Map(stored.map((row) => [row.id, row]));
+  const byPosition = new Map(placed.map((row) => [positionOf(row), row]));
+  const comparison: Comparison<Seen> = { fresh: [], conflicts: [] };
+  for (const seen of seenRows) {
+    const known = byId.get(seen.id) ?? byPosition.get(positionOf(seen));
+    const difference = known && differenceBetween(known, seen);
+    if (difference) {
+      comparison.conflicts.push({ seen, cause: `differs from ${known.id} in ${difference}` });
+    } else if (!known) {
+      comparison.fresh.push(seen);
+      byId.set(seen.id, seen);
+      byPosition.set(positionOf(seen), seen);
+    }
+  }
+  return comparison;
+}

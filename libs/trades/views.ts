@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { ledgerOf } from "../stellar/toid.ts";
+import { eventId, type NewEvent } from "../webhooks/event.ts";
+import { ACTIVITY_TYPES, type Activity } from "./activity.ts";
+import type { ContractEvent } from "./contract-event.ts";
+
+type Origin = Pick<ContractEvent, "id" | "position" | "eventIndex" | "txHash" | "ledgerClosedAt">;
+
+const origin = {
+  id: z.string(),
+  contract_id: z.string(),
+  ledger: z.int(),
+  tx_hash: z.string(),
+  operation_id: z.string().describe("The TOID, as Horizon counts it"),
+  event_index: z.int(),
+};
+
+export const activityView = z
+  .object({
+    ...origin,
+    type: z.enum(ACTIVITY_TYPES),
+    creator: z.string(),
+    actor: z.string(),
+    recipient: z.string().nullable(),
+    amount: z.string().nullable().describe("Keys"),
+    price: z.string().nullable().describe("Per key, in stroops. A sell's is net of fees"),
+    fee_paid: z.string().nullable(),
+    traded_at: z.string(),
+  })
+  .meta({ id: "Activity" });
+export type ActivityView = z.output<typeof activityView>;
+
+export const contractEventView = z
+  .object({
+    ...origin,
+    ledger_closed_at: z.string(),
+    topics: z.array(z.unknown()).nullable().describe("Null if the XDR cannot be decoded"),
+    value: z.unknown(),
+    topics_xdr: z.unknown(),
+    value_xdr: z.unknown(),
+    fault: z.string().nullable(),
+  })
+  .meta({ id: "ContractEvent" });
+export type ContractEventView = z.output<typeof contractEventView>;
+
+export const presentActivity = (contract: string, event: Origin, activity: Activity): ActivityView => ({
+  id: event.id,
+  contract_id: contract,
+  type: activity.type,
+  creator: activity.creator,
+  actor: activity.actor,
+  recipient: activity.recipient,
+  amount: activity.amount?.toString() ?? null,
+  price: activity.price?.toString() ?? null,
+  fee_paid: activity.feePaid?.toString() ?? null,
+  traded_at: event.ledgerClosedAt,
+  ledger: ledgerOf(event.position),
+  tx_hash: event.txHash,
+  operation_id: String(event.position),
+  event_index: event.eventIndex,
+});
+
+export const presentContractEvent = (
+  contract: string,
+  event: ContractEvent,
+  raw: unknown,
+): ContractEventView => ({
+  id: event.id,
+  contract_id: contract,
+  topics: event.topics,
+  value: event.value,
+  topics_xdr: (raw as { topic?: unknown }).topic ?? null,
+  value_xdr: (raw as { value?: unknown }).value ?? null,
+  fault: event.fault,
+  ledger_closed_at: event.ledgerClosedAt,
+  ledger: ledgerOf(event.position),
+  tx_hash: event.txHash,
+  operation_id: String(event.position),
+  event_index: event.eventIndex,
+});
+
+export interface SeenEvent extends ContractEvent {
+  activity: Activity | null;
+  raw: unknown;
+}
+
+/** A trade has an event of its own, so it is repeated as `contract.event` only while some endpoint takes that. */
+export function announceContractEvent(
+  stream: { id: number; address: string },
+  event: SeenEvent,
+  isRawWanted: boolean,
+): NewEvent[] {
+  const { activity } = event;
+  const announced: NewEvent[] = [];
+  const add = (type: NewEvent["type"], data: object): void => {
+    announced.push({
+      id: eventId(event.id, type),
+      type,
+      data,
+      streamId: stream.id,
+      creator: activity?.creator,
+    });
+  };
+  if (activity?.type === "KEY_BOUGHT") add("trade.bought", presentActivity(stream.address, event, activity));
+  if (activity?.type === "KEY_SOLD") add("trade.sold", presentActivity(stream.address, event, activity));
+  if (event.topics && (isRawWanted || announced.length === 0))
+    add("contract.event", presentContractEvent(stream.address, event, event.raw));
+  return announced;
+}

@@ -1,0 +1,48 @@
+import { readFileSync } from "node:fs";
+import { addContract, changeContract, contractChanges, newContract } from "../../../libs/admin/contracts.ts";
+import { rebuild as rebuildContract } from "../../../libs/admin/rebuild.ts";
+import { parseInput } from "../../../libs/input/refusal.ts";
+import { counted, type Format, printJson, printRecord, say } from "../output.ts";
+import { withProgressBar } from "../progress-bar.ts";
+import { asOperator, numberOrText, parseJsonFlag } from "../session.ts";
+
+interface ContractFlags extends Format {
+  startLedger?: string;
+  mapping?: string;
+  paused?: boolean;
+}
+
+const inputOf = (id: string, { startLedger, mapping, paused }: ContractFlags): object => ({
+  contract_id: id,
+  start_ledger: numberOrText(startLedger),
+  mapping: parseJsonFlag("--mapping", mapping && new TextDecoder().decode(readFileSync(mapping))),
+  paused,
+});
+
+function show({ mapping, ...contract }: { mapping: { events: unknown[] } }, format: Format): void {
+  printRecord(
+    { ...contract, mapping: format.json ? mapping : counted(mapping.events.length, "rule") },
+    format,
+  );
+}
+
+export async function add(id: string, flags: ContractFlags): Promise<void> {
+  const input = parseInput(newContract, inputOf(id, flags));
+  show(await asOperator(["STELLAR_NETWORK"], (operator) => addContract(operator, input)), flags);
+}
+
+export async function change(id: string, flags: ContractFlags): Promise<void> {
+  const input = parseInput(contractChanges, inputOf(id, flags));
+  show(await asOperator(["STELLAR_NETWORK"], (operator) => changeContract(operator, id, input)), flags);
+}
+
+export async function rebuild(id: string, { json }: Format): Promise<void> {
+  const rebuilt = await asOperator([], (operator) =>
+    withProgressBar("events", (onProgress) => rebuildContract(operator, id, onProgress)),
+  );
+  if (json) printJson(rebuilt);
+  else
+    say(
+      `Refolded ${counted(rebuilt.events, "event")}: ${rebuilt.reinterpreted} read differently, ${rebuilt.faulty} undecodable.`,
+    );
+}

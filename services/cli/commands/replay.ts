@@ -1,0 +1,24 @@
+import { replay as replayRange, replayRequest } from "../../../libs/admin/replay.ts";
+import { parseInput } from "../../../libs/input/refusal.ts";
+import { type Format, printJson, printTable, say } from "../output.ts";
+import { withProgressBar } from "../progress-bar.ts";
+import { asOperator, numberOrText } from "../session.ts";
+
+export async function replay(
+  address: string | undefined,
+  flags: Format & { fromLedger?: string; toLedger?: string; dryRun?: boolean },
+): Promise<void> {
+  const request = parseInput(replayRequest, {
+    address,
+    from_ledger: numberOrText(flags.fromLedger),
+    to_ledger: numberOrText(flags.toLedger),
+    dry_run: flags.dryRun,
+  });
+  const results = await asOperator(["REDIS_URL", "STELLAR_NETWORK", "PROVIDER"], (operator) =>
+    withProgressBar("ledgers", (onProgress) => replayRange(operator, request, onProgress)),
+  );
+  if (results.some(({ unavailable }) => unavailable.length > 0)) process.exitCode = 1;
+  if (flags.json) return printJson(results);
+  printTable(results, "Nothing is watched.");
+  if (flags.dryRun) say("This was a dry run, so nothing was recorded.");
+}
