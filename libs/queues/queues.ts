@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { Queue, UnrecoverableError, Worker } from "bullmq";
 import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "../runtime/logger.ts";
-import { describeError } from "../runtime/redact.ts";
+import { describeError, rootCause } from "../runtime/redact.ts";
 import { type AttributedJob, type DeliveriesJob, JOB_VERSION, labelOf, type RawJob } from "./jobs.ts";
 
 interface Payloads {
@@ -31,6 +32,9 @@ export interface FailedJob {
 }
 
 const FINISHED_STATES = new Set(["completed", "failed", "unknown"]);
+
+/** How long a closing worker waits for its jobs. Those it leaves are run again. */
+const FINISH_JOBS_MS = 10_000;
 
 export const freshTag = (): string => randomBytes(4).toString("hex");
 
@@ -155,13 +159,30 @@ export class Queues implements Closable {
         });
       },
       // BullMQ's own times would leave a dead worker's jobs waiting for a minute.
-      { connection, concurrency, lockDuration: 8000, stalledInterval: 4000, runRetryDelay: 1000 },
+      {
+        connection,
+        concurrency,
+        lockDuration: 8000,
+        stalledInterval: 4000,
+        runRetryDelay: 1000,
+        autorun: false,
+      },
     );
     worker.on("error", (error) => this.log.debug({ err: error, queue: name }, "worker error"));
+    const running = worker.run().catch((error: unknown) => worker.emit("error", rootCause(error)));
     return {
+      // BullMQ's graceful close never ends if Redis goes away during it, so the waiting is done here.
       close: async () => {
-        // Without Redis no job can be finished, and waiting for one would hold up the exit.
-        await worker.close(connection.status !== "ready");
+        await worker.pause(true);
+        if (connection.status === "ready") {
+          worker
+            .getBackend()
+            .disconnectBlocking(false)
+            .catch(() => {});
+          const lost = once(connection, "close", { signal: AbortSignal.timeout(FINISH_JOBS_MS) });
+          await Promise.race([running, lost.catch(() => {})]);
+        }
+        await worker.close(true);
         connection.disconnect();
       },
     };

@@ -2,6 +2,7 @@ import { healthRoutes } from "../http/health-routes.ts";
 import { createServer } from "../http/server.ts";
 import { Refusal, refuseField } from "../input/refusal.ts";
 import type { Closable } from "../queues/queues.ts";
+import { isDatabaseAway } from "../store/database.ts";
 import { beat, HEARTBEAT_INTERVAL_MS, signOff } from "../store/heartbeats.ts";
 import { bindNetwork } from "../store/installation.ts";
 import { schemaFault } from "../store/migrations.ts";
@@ -10,15 +11,26 @@ import { every, pause } from "./loop.ts";
 import { describeError } from "./redact.ts";
 import type { Service } from "./service.ts";
 
-async function databaseFault({ db }: Context): Promise<string | undefined> {
-  return schemaFault(db).catch((error: unknown) => `Postgres cannot be reached: ${describeError(error)}`);
+const unreachable = (error: unknown): string => `Postgres cannot be reached: ${describeError(error)}`;
+
+const databaseFault = ({ db }: Context): Promise<string | undefined> => schemaFault(db).catch(unreachable);
+
+/** Postgres can go away just after the schema was checked. Another network is no reason to wait, and throws. */
+async function bindingFault({ db, passphrase }: Context): Promise<string | undefined> {
+  try {
+    await bindNetwork(db, passphrase);
+    return undefined;
+  } catch (error) {
+    if (!isDatabaseAway(error)) throw error;
+    return unreachable(error);
+  }
 }
 
 /** A pod may start before its database or its migration, so it waits and says why. */
 async function waitForDatabase(context: Context, stop: AbortSignal): Promise<void> {
   for (let reported: string | undefined; !stop.aborted; await pause(1000, stop)) {
-    const fault = await databaseFault(context);
-    if (!fault) return bindNetwork(context.db, context.passphrase);
+    const fault = (await databaseFault(context)) ?? (await bindingFault(context));
+    if (!fault) return;
     if (fault !== reported) context.log.warn(fault);
     reported = fault;
   }
