@@ -1,0 +1,50 @@
+import { Queue } from "bullmq";
+import { expect, test } from "vitest";
+import { verdictOn } from "./checks.ts";
+import { startCluster } from "./cluster.ts";
+import { REPLICATED } from "./faults.ts";
+import { prepareTraffic } from "./traffic.ts";
+import { until } from "./wait.ts";
+
+/** A commit covers everything up to its own end, as if the cursor were the highest TOID seen. */
+const HIGHEST_TOID_SEEN = {
+  file: "dist/libs/store/streams.js",
+  find: "export const markCovered = (db, version, span) => advance(",
+  replace: "export const markCovered = (db, version, { through }, span = { after: 0n, through }) => advance(",
+};
+
+/** Redis loses the second of three payments, and the third commits before any poller can notice. */
+async function loseOneJob(patches) {
+  const cluster = await startCluster({ seed: 1, patches });
+  const { chain, supervisor, redis, sql } = cluster;
+  const traffic = await prepareTraffic(cluster, 1);
+  const payment = { type: "payment", from: chain.random.account(), to: traffic.wallets[0], asset: "native" };
+  chain.close(
+    [1n, 2n, 3n].map((n) => ({ operations: [{ ...payment, muxedId: 7n, amount: n * 10_000_000n }] })),
+  );
+  const { operationId } = chain.arrivals(payment.to)[1];
+
+  const raw = cluster.owned(new Queue("raw", { connection: redis }), (queue) => queue.close());
+  const poller = supervisor.add("poller");
+  await until("a job for each payment", async () => (await raw.getWaitingCount()) >= 3);
+  await supervisor.end(poller, "SIGKILL", { replace: false });
+  for (const job of await raw.getWaiting()) {
+    if (job.data.through === String(operationId)) await job.remove();
+  }
+  for (const service of REPLICATED) if (service !== "poller") supervisor.add(service);
+  await until("the other two to commit", async () => (await sql("select from deposits")).length === 2);
+  supervisor.add("poller");
+  return { operationId, findings: await verdictOn({ ...cluster, traffic }, 30_000) };
+}
+
+test("with the cursor rule broken, the comparison reports the lost deposit", async () => {
+  const { operationId, findings } = await loseOneJob([HIGHEST_TOID_SEEN]);
+  expect(findings).toEqual([
+    expect.stringContaining(`lost deposit ${operationId}: 2.0000000 native`),
+    expect.stringContaining(`missing credit ${operationId}: 2.0000000 native`),
+  ]);
+});
+
+test("with the rule intact, the same accident loses nothing", async () => {
+  expect((await loseOneJob([])).findings).toEqual([]);
+});
