@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { moment } from "../input/fields.ts";
 import { Refusal } from "../input/refusal.ts";
+import { reread } from "../pipeline/reread.ts";
 import { parseJobId } from "../queues/jobs.ts";
 import type { FailedJob } from "../queues/queues.ts";
 import type { Context, Operator } from "../runtime/context.ts";
@@ -62,8 +63,6 @@ interface Plan {
   failedJobs: FailedJob[];
   spans: { stream: Stream; span: Span }[];
   events?: EventSelection;
-  /** Nothing stored vouches for the id, so it stands only if a provider has records there. */
-  isUnconfirmed?: boolean;
 }
 
 const unknownId = (id: string | undefined): Refusal =>
@@ -77,19 +76,32 @@ async function planEvents({ db }: Context, id: string): Promise<Plan> {
   return { failedJobs: [], spans: [], events };
 }
 
+async function hasRecords({ pool }: Context, spans: Plan["spans"]): Promise<boolean> {
+  for (const { stream, span } of spans) {
+    for await (const { jobs } of reread(pool, stream, span))
+      if (jobs.some(({ records }) => records.length > 0)) return true;
+  }
+  return false;
+}
+
 /** A TOID means that operation in every stream that saw it. A job id means its range in its own stream. */
-async function planRange({ db, queues }: Context, id: string): Promise<Plan> {
+async function planRange(context: Context, id: string): Promise<Plan> {
+  const { db, queues } = context;
   const toid = parseToid(id);
   const target = toid ? { span: within(toid), address: undefined } : parseJobId(id);
   if (!target) throw unknownId(id);
   const { span, address } = target;
-  const streams = (await allStreams(db)).filter((stream) => stream.address === (address ?? stream.address));
+  const watched = await allStreams(db);
+  const streams = watched.filter((stream) => stream.address === (address ?? stream.address));
   const failedJobs = (await queues.failedJobs()).filter((job) => {
     const its = parseJobId(job.id);
     return its && overlap(its.span, span) && its.address === (address ?? its.address);
   });
   const letters = await openDeadLetters(db, { span }, MOST_LETTERS);
   const subjects = await recordedIn(db, streams, span);
+  // A payment between two wallets has a job in each, and the sender's leaves no row of its own.
+  if (address && streams.length > 0 && subjects.length === 0 && span.through === span.after + 1n)
+    subjects.push(...(await recordedIn(db, watched, span)));
   const troubled = streams.filter((stream) => letters.some(({ streamId }) => streamId === stream.id));
   const isKnown = subjects.length + troubled.length + failedJobs.length > 0 || (await queues.retains(id));
   const uncommitted =
@@ -97,10 +109,11 @@ async function planRange({ db, queues }: Context, id: string): Promise<Plan> {
       ? streams.filter(({ covered, start }) => span.after >= start && !holds(covered, span))
       : [];
   const spans = [...new Set([...troubled, ...uncommitted])].map((stream) => ({ stream, span }));
-  if (!isKnown && spans.length === 0) throw unknownId(id);
+  // An id that nothing stored vouches for stands only if a provider has records there.
+  if (!isKnown && !(await hasRecords(context, spans))) throw unknownId(id);
   // Mending a job is what was meant where there is something to mend. Otherwise it is to send its events again.
   const needsMending = spans.length + failedJobs.length > 0;
-  return { failedJobs, spans, events: needsMending ? undefined : { subjects }, isUnconfirmed: !isKnown };
+  return { failedJobs, spans, events: needsMending ? undefined : { subjects } };
 }
 
 async function planBulk({ db, queues }: Context, { failed, endpoint, since, until }: Request): Promise<Plan> {
@@ -152,7 +165,6 @@ export async function redeliver(
     });
     for (const job of plan.failedJobs) await rerun.failedJob(job);
     for (const { stream, span } of plan.spans) await rerun.span(stream, span);
-    if (plan.isUnconfirmed && rerun.records + rerun.problems.length === 0) throw unknownId(id);
   }
   return {
     dry_run,

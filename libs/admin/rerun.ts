@@ -13,14 +13,18 @@ const MOST_LETTERS = 10_000;
 /** Runs failed, dead-lettered and uncommitted work again, and keeps count of what came of it. */
 export class Rerun {
   recorded = 0;
-  records = 0;
   readonly problems: string[] = [];
 
   constructor(private readonly context: Context) {}
 
   /** From the data that Redis still holds. One that a rewind or an upgrade has outdated is left to the poller. */
   async failedJob(job: FailedJob): Promise<void> {
-    if (job.data.v === JOB_VERSION) await this.#run(job.data);
+    try {
+      if (job.data.v === JOB_VERSION) await this.#run(job.data);
+    } catch (error) {
+      this.problems.push(`${job.id} failed again: ${describeError(error)}`);
+      return;
+    }
     await job.remove();
   }
 
@@ -51,7 +55,6 @@ export class Rerun {
   }
 
   async #run(job: RawJob | AttributedJob): Promise<void> {
-    this.records += "records" in job ? job.records.length : job.deposits.length;
     this.recorded += (await runJob(this.context, job))?.recorded ?? 0;
   }
 }

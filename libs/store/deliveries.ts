@@ -9,6 +9,8 @@ export interface Delivery {
   retriesUsed: number;
   /** Claimed before the schedule wanted it. */
   isEarly: boolean;
+  /** When the claim's lease ends, to the microsecond, which also tells one claim from another. */
+  lease: string;
 }
 
 export const inMs = (ms: number | SQL): SQL => sql`now() + ${ms}::float8 * interval '1 millisecond'`;
@@ -20,6 +22,14 @@ const hasSeq = (deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
 const isAmong = (endpointId: string, deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
   sql`${hasSeq(deliveries)} and endpoint_id || '' = ${endpointId}`;
 
+/**
+ * Still under the claim that they were sent by. An answer that outlives its claim settles nothing:
+ * after a restore or a failover, the same serial number may belong to another event.
+ */
+const isHeld = (endpointId: string, deliveries: Delivery[]): SQL =>
+  sql`${isAmong(endpointId, deliveries)}
+    and not_before = any(${sql.param([...new Set(deliveries.map(({ lease }) => lease))])}::timestamptz[])`;
+
 /** A claim is a lease: if its holder dies, the rows simply fall due again. */
 const claim = (db: Queryable, leaseMs: number, chosen: SQL): Promise<Delivery[]> =>
   rowsOf(
@@ -27,9 +37,9 @@ const claim = (db: Queryable, leaseMs: number, chosen: SQL): Promise<Delivery[]>
     sql`with claimed as (
         update deliveries set due_at = ${inMs(leaseMs)}, not_before = ${inMs(leaseMs)}
         where ctid = any(array(${chosen}))
-        returning event_seq, retries_used, scheduled_at)
+        returning event_seq, retries_used, scheduled_at, not_before)
       select event_seq as "eventSeq", event.id as "eventId", event.body, retries_used as "retriesUsed",
-        coalesce(scheduled_at > now(), false) as "isEarly"
+        coalesce(scheduled_at > now(), false) as "isEarly", not_before::text as lease
       from claimed, lateral (select id, body from events where seq = event_seq limit 1) event
       order by event_seq`,
   );
@@ -72,7 +82,7 @@ export async function releaseDeliveries(
 ): Promise<void> {
   if (unsent.length === 0) return;
   await db.execute(
-    sql`update deliveries set due_at = now(), not_before = null where ${isAmong(endpointId, unsent)}`,
+    sql`update deliveries set due_at = now(), not_before = null where ${isHeld(endpointId, unsent)}`,
   );
 }
 
@@ -82,7 +92,7 @@ export async function deleteDelivered(
   delivered: Delivery[],
 ): Promise<void> {
   if (delivered.length > 0)
-    await tx.execute(sql`delete from deliveries where ${isAmong(endpointId, delivered)}`);
+    await tx.execute(sql`delete from deliveries where ${isHeld(endpointId, delivered)}`);
 }
 
 export interface Failure {
@@ -118,7 +128,7 @@ export async function rescheduleFailed(
       due_at = case when f.kind <> 'exhausted' then ${scheduled} end
     from json_to_recordset(${JSON.stringify(rows)})
       as f(seq bigint, claimed_at timestamptz, kind text, wait_ms float8, retry_after_ms float8)
-    where event_seq = f.seq and ${isAmong(
+    where event_seq = f.seq and ${isHeld(
       endpointId,
       failures.map(({ delivery }) => delivery),
     )}`);

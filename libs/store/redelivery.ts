@@ -43,9 +43,15 @@ function chosenEvents({ eventId, batchOf, subjects, since, until }: EventSelecti
     join events on seq >= batch.id << ${bits} and seq < (batch.id + 1) << ${bits} where ${batches}) events`;
 }
 
+/** Old credits would be news to an endpoint added since, whose books may already hold them some other way. */
+const wasOwedBefore = sql`(
+  endpoints.created_at <= (select created_at from event_batches where id = events.seq >> ${bits})
+  or exists (select from deliveries where event_seq = events.seq and endpoint_id = endpoints.id)
+  or exists (select from delivery_attempts where event_seq = events.seq and endpoint_id = endpoints.id))`;
+
 function chosenPairs(selection: EventSelection): SQL {
   const { endpointId, failedOnly } = selection;
-  const isChosenEndpoint = endpointId === undefined ? sql`true` : sql`endpoints.id = ${endpointId}`;
+  const isChosenEndpoint = endpointId === undefined ? wasOwedBefore : sql`endpoints.id = ${endpointId}`;
   const isOwed = failedOnly
     ? sql`endpoints.deleted_at is null
         and (events.seq, endpoints.id) in (select event_seq, endpoint_id from deliveries where failures > 0)`
