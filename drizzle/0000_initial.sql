@@ -234,6 +234,7 @@ CREATE INDEX "deposits_by_sender" ON "deposits" USING btree (hashtext("sender"),
 CREATE INDEX "deposits_by_outer_hash" ON "deposits" USING btree ("outer_tx_hash") WHERE "deposits"."outer_tx_hash" is not null;--> statement-breakpoint
 CREATE INDEX "deposits_quarantined" ON "deposits" USING btree ("quarantine_reason","epoch","operation_id") WHERE "deposits"."quarantine_reason" is not null;--> statement-breakpoint
 CREATE INDEX "deliveries_due" ON "deliveries" USING btree ("endpoint_id","due_at","event_seq");--> statement-breakpoint
+CREATE INDEX "deliveries_exhausted" ON "deliveries" USING btree ("endpoint_id") WHERE "deliveries"."due_at" is null;--> statement-breakpoint
 CREATE INDEX "deliveries_failed" ON "deliveries" USING btree ("endpoint_id") WHERE "deliveries"."failures" > 0;--> statement-breakpoint
 CREATE INDEX "delivery_attempts_by_endpoint" ON "delivery_attempts" USING btree ("endpoint_id","id");--> statement-breakpoint
 CREATE INDEX "delivery_attempts_by_event" ON "delivery_attempts" USING btree ("event_seq");--> statement-breakpoint

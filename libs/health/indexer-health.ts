@@ -59,6 +59,9 @@ export function findingsIn(snapshot: Snapshot, settings: Settings): Finding[] {
     ...(snapshot.dead_letters > 0
       ? [notice("dead_letters", null, `${snapshot.dead_letters} dead letters are open`)]
       : []),
+    ...snapshot.rejected.map(({ id, deliveries }) =>
+      notice("deliveries_rejected", id, `has refused ${deliveries} events through every retry`),
+    ),
     ...snapshot.failing_endpoints.map((id) => notice("endpoint_failing", id, "is flagged as failing")),
   ].sort((a, b) => Number(b.degrades) - Number(a.degrades));
 }

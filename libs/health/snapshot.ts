@@ -1,5 +1,6 @@
 import type { Database } from "../store/database.ts";
 import { countOpenDeadLetters } from "../store/dead-letters.ts";
+import { countExhausted } from "../store/deliveries.ts";
 import { selectEndpoints } from "../store/endpoints.ts";
 import { type ServicePulse, servicePulses } from "../store/heartbeats.ts";
 import { readInstallation } from "../store/installation.ts";
@@ -23,16 +24,19 @@ export interface Snapshot {
   streams: StreamStatus[];
   dead_letters: number;
   failing_endpoints: string[];
+  /** Endpoints that work, and how many events each has refused through every retry. */
+  rejected: { id: string; deliveries: number }[];
 }
 
 /** The state of the whole system, as Postgres has it. Health and `landfall status` both read this. */
 export async function takeSnapshot(db: Database): Promise<Snapshot> {
-  const [installation, services, streams, deadLetters, failing] = await Promise.all([
+  const [installation, services, streams, deadLetters, failing, exhausted] = await Promise.all([
     readInstallation(db),
     servicePulses(db),
     allStreams(db),
     countOpenDeadLetters(db),
     selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
+    countExhausted(db),
   ]);
   const tip = installation?.tipLedger ?? null;
   return {
@@ -50,6 +54,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
       };
     }),
     dead_letters: deadLetters,
+    rejected: exhausted,
     failing_endpoints: failing.map(({ id }) => id),
   };
 }

@@ -176,6 +176,30 @@ export async function isLoneReject(
   return only(rows).lone;
 }
 
+/** How many events have begun to fail since the endpoint last accepted one, up to a limit. */
+export async function countNewlyFailing(db: Queryable, endpointId: string, limit: number): Promise<number> {
+  const failing = await rowsOf(
+    db,
+    sql`select from deliveries where endpoint_id = ${endpointId} and failures > 0
+      and first_failed_at > (select last_success_at from endpoints where id = ${endpointId}) limit ${limit}`,
+  );
+  return failing.length;
+}
+
+/** Nothing owed is ever given up: what has run out of retries is tried once a day. */
+export async function reviveExhausted(db: Queryable): Promise<void> {
+  await db.execute(
+    sql`update deliveries set due_at = now() where due_at is null and scheduled_at < now() - interval '1 day'`,
+  );
+}
+
+export const countExhausted = (db: Queryable): Promise<{ id: string; deliveries: number }[]> =>
+  rowsOf(
+    db,
+    sql`select endpoint_id as id, count(*)::integer as deliveries from deliveries
+      where due_at is null and endpoint_id in (select id from endpoints where not is_failing) group by 1 order by 1`,
+  );
+
 /** Endpoints with work due within a time, and how long until it is. A flagged one gets only probes. */
 export const endpointsDue = (db: Queryable, withinMs: number): Promise<{ id: string; inMs: number }[]> =>
   rowsOf(

@@ -6,6 +6,7 @@ import { type Database, inTransaction, type Transaction } from "../store/databas
 import {
   claimDue,
   claimProbe,
+  countNewlyFailing,
   type Delivery,
   deleteDelivered,
   inMs,
@@ -29,6 +30,7 @@ import { type Attempt, isSuccess, type Sender, type Target } from "./sender.ts";
 /** A claimed delivery is started within this time or given back. */
 export const START_WITHIN_MS = 3000;
 const RECORD_WITHIN_MS = 7000;
+const FAILING_IN_A_ROW = 3;
 
 export interface Parcel {
   delivery: Delivery;
@@ -164,8 +166,13 @@ export class Courier {
   async #crossExamine(): Promise<{ wakeUp: WakeUp; isFlagged: boolean }> {
     const { db, sender, secretBox } = this.tools;
     const [current, event] = await Promise.all([findEndpoint(db, this.id), lastAcceptedEvent(db, this.id)]);
+    // A receiver may accept a repeat by its id alone, so that cannot outweigh many new events failing in a row.
+    const isPattern = (await countNewlyFailing(db, this.id, FAILING_IN_A_ROW)) === FAILING_IN_A_ROW;
     const attempt =
-      current && event && (await sender.send(targetOf(current, secretBox), event.id, event.body));
+      !isPattern &&
+      current &&
+      event &&
+      (await sender.send(targetOf(current, secretBox), event.id, event.body));
     return inTransaction(db, async (tx) => {
       if (attempt) await logAttempts(tx, this.id, [{ eventSeq: event.seq, attempt }]);
       const endpoint = await lockEndpoint(tx, this.id);

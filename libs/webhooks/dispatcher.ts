@@ -1,7 +1,7 @@
 import type { Closable } from "../queues/queues.ts";
 import { Loop } from "../runtime/loop.ts";
 import { pruneAttempts } from "../store/attempts.ts";
-import { endpointsDue } from "../store/deliveries.ts";
+import { endpointsDue, reviveExhausted } from "../store/deliveries.ts";
 import type { CourierTools } from "./courier.ts";
 import { Lane, type LaneEvents } from "./lane.ts";
 
@@ -13,7 +13,7 @@ const PRUNE_INTERVAL_MS = 600_000;
 export class Dispatcher implements Closable, LaneEvents {
   readonly #lanes = new Map<string, Lane>();
   readonly #sweep: Loop;
-  readonly #prune: Loop;
+  readonly #tidy: Loop;
   #closed = false;
 
   constructor(private readonly tools: CourierTools) {
@@ -25,9 +25,10 @@ export class Dispatcher implements Closable, LaneEvents {
       const upcoming = due.map(({ inMs }) => inMs).filter((inMs) => inMs > 0);
       return Math.max(SHORTEST_SWEEP_MS, Math.min(SWEEP_INTERVAL_MS, ...upcoming));
     });
-    this.#prune = new Loop("pruning attempts", log, async () =>
-      (await pruneAttempts(db, settings.WEBHOOK_ATTEMPT_RETENTION)) ? 100 : pruneEveryMs,
-    );
+    this.#tidy = new Loop("tidying the outbox", log, async () => {
+      await reviveExhausted(db);
+      return (await pruneAttempts(db, settings.WEBHOOK_ATTEMPT_RETENTION)) ? 100 : pruneEveryMs;
+    });
   }
 
   wake(endpointIds: string[]): void {
@@ -45,7 +46,7 @@ export class Dispatcher implements Closable, LaneEvents {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.allSettled([this.#sweep, this.#prune, ...this.#lanes.values()].map((part) => part.close()));
+    await Promise.allSettled([this.#sweep, this.#tidy, ...this.#lanes.values()].map((part) => part.close()));
     await this.tools.sender.close();
   }
 }

@@ -87,6 +87,7 @@ export const deliveries = pgTable(
   (table) => [
     primaryKey({ columns: [table.eventSeq, table.endpointId] }),
     index("deliveries_due").on(table.endpointId, table.dueAt, table.eventSeq),
+    index("deliveries_exhausted").on(table.endpointId).where(sql`${table.dueAt} is null`),
     index("deliveries_failed").on(table.endpointId).where(sql`${table.failures} > 0`),
   ],
 );
