@@ -65,7 +65,8 @@ function atReceiver({ env, receiver, traffic }, replicas) {
 
 const TRAPS = {
   attributor: atTable("raw", "access exclusive", ["addresses"]),
-  "store-writer": atTable("attributed", "share", ["deposits", "events"]),
+  // Frozen at the first two, a writer is inside COPY. At the last it is idle in its transaction.
+  "store-writer": atTable("attributed", "share", ["deposits", "events", "event_batches"]),
   "webhook-dispatch": atReceiver,
 };
 
