@@ -12,6 +12,7 @@ import {
   selectHoldings,
   summariseCreators,
 } from "../store/market.ts";
+import { cursorOf } from "../streams/progress.ts";
 import { percent } from "../trades/activity.ts";
 
 const completeness = z.object({
@@ -73,15 +74,17 @@ function readMarket<Result>(
     db,
     async (tx) => {
       const contract = found(await findContract(tx, address), "contract");
-      const { stream, mapping, needsRebuild } = contract;
+      const { stream, mapping, needsRebuild, foldedThrough } = contract;
       const isFaulty = await hasFaultyEvents(tx, contract);
       const seesRegistrations = mapping.events.some(({ type }) => type === "CREATOR_REGISTERED");
+      // The start was moved earlier, and what lies between is not all read yet.
+      const isBackfilling = cursorOf(stream) < foldedThrough;
       return read(tx, contract, (creator) => {
         const lacksItsStart =
           creator && (creator.overdrawn > 0 || (seesRegistrations && creator.registrations === 0));
         const reasons = [
           ...(creator?.unseen ?? []),
-          ...(lacksItsStart ? ["started_mid_history"] : []),
+          ...(lacksItsStart || isBackfilling ? ["started_mid_history"] : []),
           ...(stream.gaps.length > 0 ? ["gap"] : []),
           ...(isFaulty ? ["undecodable_event"] : []),
           ...(needsRebuild ? ["rebuild_pending"] : []),

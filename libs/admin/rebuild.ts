@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { and } from "drizzle-orm";
+import { and, inArray } from "drizzle-orm";
 import { found, Refusal } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { audit } from "../store/audit.ts";
@@ -11,9 +11,11 @@ import {
   reinterpretContractEvents,
 } from "../store/contract-events.ts";
 import { findContract, updateContract } from "../store/contracts.ts";
-import { inTransaction } from "../store/database.ts";
+import { inTransaction, type Transaction } from "../store/database.ts";
 import { insertDeadLetters, resolveDeadLetters } from "../store/dead-letters.ts";
 import { refold } from "../store/fold.ts";
+import type { Stream } from "../store/schema/streams.ts";
+import { contractEvents } from "../store/schema/trades.ts";
 import { lockStream } from "../store/streams.ts";
 import { interpreter } from "../trades/interpret.ts";
 import type { OnProgress } from "./progress.ts";
@@ -24,6 +26,20 @@ export interface Rebuilt {
   events: number;
   reinterpreted: number;
   faulty: number;
+}
+
+/** Letters are closed by operation, so each of these operations' events that is faulty now gets one again. */
+async function renewDeadLetters(tx: Transaction, stream: Stream, positions: bigint[]): Promise<void> {
+  if (positions.length === 0) return;
+  await resolveDeadLetters(tx, stream, positions);
+  const events = await queryContractEvents(
+    tx,
+    and(inSeries(stream), inArray(contractEvents.position, positions)),
+  );
+  const letters = events.flatMap(({ position, raw, fault }) =>
+    fault ? { kind: "unreadable" as const, position, raw, cause: fault } : [],
+  );
+  await insertDeadLetters(tx, stream, "stored event", letters);
 }
 
 /** Reads the stored events by the contract's mapping and folds them anew. One transaction, so readers see old or new. */
@@ -55,17 +71,11 @@ export function rebuild(
         ({ event, activity, fault }) => fault !== event.fault || !isDeepStrictEqual(activity, event.activity),
       );
       await reinterpretContractEvents(tx, changed);
-      if (changed.length > 0) {
-        const faulty = read.flatMap(({ event: { position, raw }, fault }) =>
-          fault ? { kind: "unreadable" as const, position, raw, cause: fault } : [],
-        );
-        await resolveDeadLetters(
-          tx,
-          stream,
-          changed.filter(({ event }) => event.fault).map(({ event }) => event.position),
-        );
-        await insertDeadLetters(tx, stream, "stored event", faulty);
-      }
+      await renewDeadLetters(
+        tx,
+        stream,
+        changed.filter(({ event, fault }) => event.fault || fault).map(({ event }) => event.position),
+      );
       rebuilt.events += events.length;
       rebuilt.reinterpreted += changed.length;
       rebuilt.faulty += read.filter(({ fault }) => fault).length;

@@ -62,13 +62,19 @@ export interface CreatorRow {
   unseen: string[];
 }
 
+/** The topics of the folded events that moved keys without saying to whom. */
+const unseenTopics = ({ stream, foldedThrough }: Contract, which: SQL): SQL =>
+  sql`array(select distinct coalesce(topic, 'unnamed') from contract_events
+    where ${which} and ${inSeries(stream)} and type = 'KEYS_MOVED_UNSEEN' and position <= ${foldedThrough})`;
+
 /** By address. */
 export function selectCreators(
   db: Queryable,
-  { stream, foldedThrough }: Contract,
+  contract: Contract,
   filter: { creator?: string; after?: string },
   limit: number,
 ): Promise<CreatorRow[]> {
+  const { stream, foldedThrough } = contract;
   const dayAgo = sql`(select least(${foldedThrough}, coalesce((
       select position from contract_events where ${inSeries(stream)} and sets_price and ledger_closed_at <= now() - interval '24 hours'
       order by ledger_closed_at desc, position desc limit 1), 0)))`;
@@ -78,8 +84,7 @@ export function selectCreators(
     db,
     sql`select creator, current_price, last_trade_at, supply, holders, overdrawn, registrations,
         coalesce(${priceOf(dayAgo, "desc")}, ${priceOf(sql`${foldedThrough}`, "asc")}) as price_24h_ago,
-        array(select distinct coalesce(topic, 'unnamed') from contract_events
-          where creator = creators.creator and ${inSeries(stream)} and type = 'KEYS_MOVED_UNSEEN') as unseen
+        ${unseenTopics(contract, sql`creator = creators.creator`)} as unseen
       from creators
       where ${and(
         sql`stream_id = ${stream.id}`,
@@ -137,13 +142,13 @@ export async function hasFaultyEvents(db: Queryable, { stream }: Contract): Prom
 /** What the folded creators, all together, leave in doubt. */
 export async function summariseCreators(
   db: Queryable,
-  { stream }: Contract,
+  contract: Contract,
 ): Promise<Pick<CreatorRow, "overdrawn" | "registrations" | "unseen"> | undefined> {
   const [row] = await rowsOf<CreatorRow>(
     db,
     sql`select coalesce(max(overdrawn), 0) as overdrawn, coalesce(min(registrations), 1) as registrations,
-        array(select distinct coalesce(topic, 'unnamed') from contract_events where ${inSeries(stream)} and type = 'KEYS_MOVED_UNSEEN') as unseen
-      from creators where stream_id = ${stream.id}`,
+        ${unseenTopics(contract, sql`true`)} as unseen
+      from creators where stream_id = ${contract.stream.id}`,
   );
   return row;
 }

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { addContract, changeContract, contractChanges, newContract } from "../../../libs/admin/contracts.ts";
 import { rebuild as rebuildContract } from "../../../libs/admin/rebuild.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
 import { counted, type Format, printJson, printRecord, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-import { asOperator, numberOrText, parseJsonFlag } from "../session.ts";
+import { asOperator, numberOrText } from "../session.ts";
 
 interface ContractFlags extends Format {
   startLedger?: string;
@@ -12,10 +12,19 @@ interface ContractFlags extends Format {
   paused?: boolean;
 }
 
+function readMapping(file: string): unknown {
+  try {
+    // The decoder also drops the byte order mark that Windows editors write.
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
+  } catch (error) {
+    throw refuseField("--mapping", `cannot be read as a JSON file: ${(error as Error).message}`);
+  }
+}
+
 const inputOf = (id: string, { startLedger, mapping, paused }: ContractFlags): object => ({
   contract_id: id,
   start_ledger: numberOrText(startLedger),
-  mapping: parseJsonFlag("--mapping", mapping && new TextDecoder().decode(readFileSync(mapping))),
+  mapping: mapping === undefined ? undefined : readMapping(mapping),
   paused,
 });
 
