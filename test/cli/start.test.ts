@@ -16,7 +16,7 @@ async function isListening(url) {
   );
 }
 
-test("start credits deposits on servers of its own, stops them on SIGINT, and resumes", async () => {
+test("start shows deposits and trades on servers of its own, stops them on SIGINT, and resumes", async () => {
   const cwd = scratchFolder();
   onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
   const runningFile = join(cwd, ".landfall/running.json");
@@ -36,7 +36,8 @@ test("start credits deposits on servers of its own, stops them on SIGINT, and re
     return { token, deposits, stdout: run.stdout };
   }
 
-  const first = await session(/^(?=.*deposit\.credited)(?=.*deposit\.quarantined)/s);
+  const first = await session(/^(?=.*deposit\.credited)(?=.*deposit\.quarantined)(?=.*trade\.bought)/s);
+  expect(first.stdout).toMatch(/^trade\.bought +ledger 1001 +1 keys +of +G\S+ by G\S+ at \d+ stroops$/m);
   expect(first.stdout).toContain("simulated network");
 
   const second = await session(/deposit\.\w+ +ledger 100[2-9]/);

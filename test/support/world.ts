@@ -21,6 +21,7 @@ export async function startWorld({
   providers: providerCount = 1,
   seed = 1,
   migrated = true,
+  rpc = false,
 } = {}) {
   const databaseUrl = await ownPostgres({ migrated });
   const { url: redisUrl, redis } = await ownRedis();
@@ -32,6 +33,7 @@ export async function startWorld({
     REDIS_URL: redisUrl,
     STELLAR_NETWORK: chain.passphrase,
     STELLAR_HORIZON_URL: providers.map(({ url }) => url).join(),
+    ...(rpc && { STELLAR_SOROBAN_RPC_URL: providers.map(({ rpcUrl }) => rpcUrl).join() }),
     API_TOKEN: "token-of-the-tests",
     SECRET_KEY: "a key of the tests, thirty-two characters or more",
     PORT: "0",
@@ -81,6 +83,12 @@ export async function startWorld({
     async addWallet(fields = {}) {
       const body = { account: chain.random.account(), start_ledger: chain.firstLedger, ...fields };
       return (await api.must("POST", "/v1/wallets", body)).account;
+    },
+
+    /** Watches a new contract from the chain's first ledger, and returns it. It is read only with `rpc`. */
+    async addContract(fields = {}) {
+      const body = { contract_id: chain.random.contract(), start_ledger: chain.firstLedger, ...fields };
+      return (await api.must("POST", "/v1/contracts", body)).contract_id;
     },
 
     addCustomer: (wallet, customer_ref, fields = {}) =>

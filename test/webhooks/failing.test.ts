@@ -134,3 +134,33 @@ test("an endpoint flagged by the first event that it ever got recovers on the ne
     world.sql("select is_failing, failures_since, due_at from endpoints, deliveries"),
   ).toEqual([{ is_failing: false, failures_since: null, due_at: null }]);
 });
+
+test("a receiver that accepts repeats but refuses three new events is flagged", async () => {
+  const world = await startOutbox(QUICK_RETRIES);
+  const receiver = await startReceiver(world);
+  receiver.answer = ({ event }) => (event.id === "evt_known" ? 200 : 500);
+  await publish(world, "evt_known");
+  await eventually(() => owedTo(world, receiver)).toBe(0);
+  await publish(world, ...numbered(3));
+  await eventually(() => isFailing(world, receiver)).toBe(true);
+  expect(await owedTo(world, receiver)).toBe(3);
+});
+
+test("an exhausted delivery is a health finding, and is tried again after a day", async () => {
+  const world = await startOutbox(QUICK_RETRIES);
+  const receiver = await startReceiver(world);
+  const rejections = async () =>
+    (await world.api.get("/health/indexer")).body.findings.filter(
+      ({ kind }) => kind === "deliveries_rejected",
+    );
+  receiver.answer = ({ event }) => (event.id === "evt_poison" ? 422 : 200);
+  await publish(world, "evt_a", "evt_poison");
+  await eventually(rejections).toMatchObject([{ subject: receiver.id, degrades: false }]);
+
+  await world.stop();
+  receiver.answer = () => 200;
+  await world.sql("update deliveries set scheduled_at = scheduled_at - interval '1 day'");
+  await world.start(["api", "webhook-dispatch"]);
+  await eventually(() => acceptedIds(receiver)).toEqual(["evt_a", "evt_poison"]);
+  await eventually(rejections).toEqual([]);
+});
