@@ -48,6 +48,22 @@ CREATE TABLE "wallets" (
 	"numeric_text_memos" boolean NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "alarms" (
+	"kind" text NOT NULL,
+	"subject" text NOT NULL,
+	"message" text NOT NULL,
+	"raised_at" timestamp with time zone DEFAULT now() NOT NULL,
+	CONSTRAINT "alarms_kind_subject_pk" PRIMARY KEY("kind","subject")
+);
+--> statement-breakpoint
+CREATE TABLE "checkpoints" (
+	"sequence" integer PRIMARY KEY NOT NULL,
+	"hash" text NOT NULL,
+	"closed_at" timestamp with time zone NOT NULL,
+	"provider" text NOT NULL,
+	"taken_at" timestamp with time zone DEFAULT now() NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "deliveries" (
 	"event_seq" bigint NOT NULL,
 	"due_at" timestamp with time zone DEFAULT now(),
@@ -124,13 +140,15 @@ CREATE TABLE "dead_letters" (
 	"stream_id" integer NOT NULL,
 	"epoch" integer NOT NULL,
 	"position" bigint NOT NULL,
+	"after" bigint,
 	"kind" text NOT NULL,
 	"cause" text NOT NULL,
 	"provider" text NOT NULL,
 	"raw" text NOT NULL,
 	"digest" text NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
-	"resolved_at" timestamp with time zone
+	"resolved_at" timestamp with time zone,
+	"dismissed" boolean DEFAULT false NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "heartbeats" (
@@ -146,6 +164,10 @@ CREATE TABLE "installation" (
 	"epoch" integer DEFAULT 1 NOT NULL,
 	"tip_ledger" integer,
 	"tip_seen_at" timestamp with time zone,
+	"dispute" jsonb,
+	"halt_reason" text,
+	"shared_through_ledger" integer,
+	"is_check_wanted" boolean DEFAULT false NOT NULL,
 	"restored_through_time" timestamp with time zone,
 	"restored_through_ledger" integer,
 	CONSTRAINT "installation_has_one_row" CHECK ("installation"."id")
@@ -161,8 +183,13 @@ CREATE TABLE "streams" (
 	"covered" "int8multirange" DEFAULT '{}' NOT NULL,
 	"gaps" "int8multirange" DEFAULT '{}' NOT NULL,
 	"quiet" "int8multirange" DEFAULT '{}' NOT NULL,
+	"accepted_gaps" "int8multirange" DEFAULT '{}' NOT NULL,
 	"paused" boolean DEFAULT false NOT NULL,
 	"halt_reason" text,
+	"backlog_since" timestamp with time zone,
+	"backlog_ledgers" integer,
+	"rechecked_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"rechecked_through" integer,
 	"advanced_at" timestamp with time zone DEFAULT now() NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "streams_address_unique" UNIQUE("address")
@@ -233,6 +260,8 @@ CREATE INDEX "deposits_by_customer" ON "deposits" USING btree ("customer_ref","e
 CREATE INDEX "deposits_by_sender" ON "deposits" USING btree (hashtext("sender"),"epoch","operation_id");--> statement-breakpoint
 CREATE INDEX "deposits_by_outer_hash" ON "deposits" USING btree ("outer_tx_hash") WHERE "deposits"."outer_tx_hash" is not null;--> statement-breakpoint
 CREATE INDEX "deposits_quarantined" ON "deposits" USING btree ("quarantine_reason","epoch","operation_id") WHERE "deposits"."quarantine_reason" is not null;--> statement-breakpoint
+CREATE INDEX "deposits_unsettled" ON "deposits" USING btree ("status","epoch","operation_id") WHERE "deposits"."status" <> 'confirmed';--> statement-breakpoint
+CREATE INDEX "deposits_in_doubt" ON "deposits" USING btree ("epoch","operation_id") WHERE "deposits"."placed" is null and "deposits"."status" <> 'reversed';--> statement-breakpoint
 CREATE INDEX "deliveries_due" ON "deliveries" USING btree ("endpoint_id","due_at","event_seq");--> statement-breakpoint
 CREATE INDEX "deliveries_exhausted" ON "deliveries" USING btree ("endpoint_id") WHERE "deliveries"."due_at" is null;--> statement-breakpoint
 CREATE INDEX "deliveries_failed" ON "deliveries" USING btree ("endpoint_id") WHERE "deliveries"."failures" > 0;--> statement-breakpoint

@@ -52,7 +52,7 @@ export function dismissDeadLetter(
 ): Promise<void> {
   return inTransaction(context.db, async (tx) => {
     const { position } = found(
-      await closeDeadLetter(tx, bigintKey.safeParse(id).data ?? 0n),
+      await closeDeadLetter(tx, bigintKey.safeParse(id).data ?? 0n, true),
       "open dead letter",
     );
     await audit(tx, actor, "dead_letter.dismiss", String(position), { id, ...input });

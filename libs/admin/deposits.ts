@@ -5,7 +5,8 @@ import * as field from "../input/fields.ts";
 import { bigintKey, decodeCursor, intKey, type Listing, pageQuery, toListing } from "../input/paging.ts";
 import { found } from "../input/refusal.ts";
 import type { Database } from "../store/database.ts";
-import { findDeposit, selectDeposits } from "../store/deposits.ts";
+import { selectDeposits } from "../store/deposit-lists.ts";
+import { findDeposit } from "../store/deposits.ts";
 import { findStream } from "../store/streams.ts";
 
 export const depositId = z.string().regex(/^[0-9a-f]{32}$/);

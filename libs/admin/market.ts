@@ -85,7 +85,7 @@ function readMarket<Result>(
         const reasons = [
           ...(creator?.unseen ?? []),
           ...(lacksItsStart || isBackfilling ? ["started_mid_history"] : []),
-          ...(stream.gaps.length > 0 ? ["gap"] : []),
+          ...(stream.gaps.length + stream.acceptedGaps.length > 0 ? ["gap"] : []),
           ...(isFaulty ? ["undecodable_event"] : []),
           ...(needsRebuild ? ["rebuild_pending"] : []),
         ];

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isCreditable } from "../deposits/deposit.ts";
-import { announce } from "../deposits/events.ts";
+import { announceStatus } from "../deposits/events.ts";
 import { type DepositView, presentDeposit } from "../deposits/view.ts";
 import * as field from "../input/fields.ts";
 import { found, Refusal, refuseField } from "../input/refusal.ts";
@@ -9,6 +9,7 @@ import { findAddress } from "../store/addresses.ts";
 import { audit } from "../store/audit.ts";
 import { inTransaction } from "../store/database.ts";
 import { lockDeposit, updateDeposit } from "../store/deposits.ts";
+import { requireInstallation } from "../store/installation.ts";
 import { emit } from "../store/outbox.ts";
 import { asDepositId } from "./deposits.ts";
 import { requireWallet } from "./wallets.ts";
@@ -29,6 +30,13 @@ export async function assignDeposit(
     const held = found(await lockDeposit(tx, asDepositId(id)), "deposit");
     if (held.quarantineReason === null) throw new Refusal("conflict", "This deposit is not quarantined.");
     if (held.status === "reversed") throw new Refusal("conflict", "This deposit has been reversed.");
+    const { dispute, epoch } = await requireInstallation(tx);
+    if (!held.placed || (dispute && held.epoch === epoch && held.ledger > dispute.after)) {
+      throw new Refusal(
+        "conflict",
+        "This deposit's ledger is in doubt. Try again when `landfall status` no longer says so.",
+      );
+    }
     if (!(await requireWallet(tx, held.wallet)).assets.includes(held.asset)) {
       throw new Refusal("conflict", `The wallet does not accept the asset ${held.asset}.`);
     }
@@ -50,7 +58,7 @@ export async function assignDeposit(
     const credited = isCreditable(deposit);
     await updateDeposit(tx, id, { ...changes, credited });
     await audit(tx, actor, "deposit.assign", id, { ...input, quarantine_reason: held.quarantineReason });
-    return { deposit, wakeUp: await emit(tx, credited ? announce(deposit, held.streamId) : []) };
+    return { deposit, wakeUp: await emit(tx, credited ? announceStatus(deposit, held.streamId, false) : []) };
   });
   context.queues.wakeDispatchers(wakeUp);
   return presentDeposit(deposit);

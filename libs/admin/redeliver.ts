@@ -76,9 +76,9 @@ async function planEvents({ db }: Context, id: string): Promise<Plan> {
   return { failedJobs: [], spans: [], events };
 }
 
-async function hasRecords({ pool }: Context, spans: Plan["spans"]): Promise<boolean> {
+async function hasRecords(context: Context, spans: Plan["spans"]): Promise<boolean> {
   for (const { stream, span } of spans) {
-    for await (const { jobs } of reread(pool, stream, span))
+    for await (const { jobs } of reread(context, stream, span))
       if (jobs.some(({ records }) => records.length > 0)) return true;
   }
   return false;

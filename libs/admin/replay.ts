@@ -9,7 +9,7 @@ import { inTransaction } from "../store/database.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { allStreams, findStream } from "../store/streams.ts";
 import { cursorLedgerOf, ledgersOf } from "../streams/progress.ts";
-import { later, type Span } from "../streams/spans.ts";
+import { isEmpty, later, type Span } from "../streams/spans.ts";
 import type { OnProgress } from "./progress.ts";
 
 export const ledgerRange = z.strictObject({
@@ -59,7 +59,7 @@ export async function replay(
   request: z.output<typeof replayRequest>,
   onProgress?: OnProgress,
 ): Promise<Replayed[]> {
-  const { db, pool } = context;
+  const { db } = context;
   const { address, dry_run: dryRun } = request;
   const streams = address
     ? [found(await findStream(db, address), "wallet or contract")]
@@ -76,8 +76,8 @@ export async function replay(
       dead_letters: 0,
       unavailable: [],
     };
-    for await (const { jobs, unavailable, through } of reread(pool, stream, span)) {
-      if (unavailable) result.unavailable.push(ledgersOf(unavailable));
+    for await (const { jobs, unavailable, complete } of reread(context, stream, span)) {
+      if (!isEmpty(unavailable)) result.unavailable.push(ledgersOf(unavailable));
       for (const job of jobs) {
         const committed = await runJob(context, job, { dryRun });
         if (!committed)
@@ -86,7 +86,7 @@ export async function replay(
         result.recorded += committed.recorded;
         result.dead_letters += committed.deadLetters.length;
       }
-      onProgress?.(...progressIn(span, through));
+      onProgress?.(...progressIn(span, complete.through));
     }
     results.push(result);
   }

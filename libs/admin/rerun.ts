@@ -4,9 +4,9 @@ import { type AttributedJob, JOB_VERSION, type RawJob } from "../queues/jobs.ts"
 import type { FailedJob } from "../queues/queues.ts";
 import type { Context } from "../runtime/context.ts";
 import { describeError } from "../runtime/redact.ts";
-import { openDeadLetters } from "../store/dead-letters.ts";
+import { closeDeadLetter, type DeadLetter, openDeadLetters } from "../store/dead-letters.ts";
 import type { Stream } from "../store/schema/streams.ts";
-import { type Span, within } from "../streams/spans.ts";
+import { earlier, holds, type Span, within } from "../streams/spans.ts";
 
 const MOST_LETTERS = 10_000;
 
@@ -29,26 +29,39 @@ export class Rerun {
   }
 
   /** From a provider, whose answer may have been mended. A dead letter that none has any more is read as it was kept. */
-  async span(stream: Stream, span: Span): Promise<void> {
+  async span(stream: Stream, asked: Span): Promise<void> {
+    const letters = (): Promise<DeadLetter[]> =>
+      openDeadLetters(this.context.db, { stream, span: asked }, MOST_LETTERS);
+    const before = await letters();
+    const span = {
+      ...asked,
+      after: before.reduce((first, { after }) => earlier(first, after ?? first), asked.after),
+    };
     const listed = new Set<string>();
+    const read: Span[] = [];
     let fault: string | undefined;
     try {
-      for await (const { jobs } of reread(this.context.pool, stream, span)) {
+      for await (const { jobs, complete } of reread(this.context, stream, span)) {
         for (const job of jobs.filter(({ records }) => records.length > 0)) {
           await this.#run(job);
-          for (const { position } of job.records) listed.add(position);
+          for (const { position, after } of job.records) listed.add(after ? `before ${position}` : position);
         }
+        read.push(complete);
       }
     } catch (error) {
       fault = describeError(error);
     }
-    const letters = (): ReturnType<typeof openDeadLetters> =>
-      openDeadLetters(this.context.db, { stream, span }, MOST_LETTERS);
-    const unlisted = (await letters()).filter(({ position }) => !listed.has(String(position)));
-    if (fault && unlisted.length === 0) this.problems.push(fault);
-    for (const { position, raw, provider } of unlisted) {
-      for (const job of rawJobsFor(stream, provider, within(position), [{ position, raw: JSON.parse(raw) }]))
-        await this.#run(job);
+    if (fault && before.length === 0) this.problems.push(fault);
+    for (const { id, kind, position, after, raw, provider } of before) {
+      if (after !== null) {
+        const isMended = holds(read, { after, through: position }) && !listed.has(`before ${position}`);
+        if (isMended) await closeDeadLetter(this.context.db, id, false);
+      } else if (kind === "unreadable" && !listed.has(String(position))) {
+        for (const job of rawJobsFor(stream, provider, within(position), [
+          { position, raw: JSON.parse(raw) },
+        ]))
+          await this.#run(job);
+      }
     }
     for (const { position, cause } of await letters())
       this.problems.push(`${position} is still a dead letter: ${cause}`);

@@ -2,7 +2,7 @@ import type { RestoreMark } from "../deposits/restore.ts";
 import type { Operator } from "../runtime/context.ts";
 import { audit } from "../store/audit.ts";
 import { inTransaction } from "../store/database.ts";
-import { markRestored } from "../store/installation.ts";
+import { updateInstallation } from "../store/installation.ts";
 import { CURRENT_WITHIN_MS, currentTip } from "./streams.ts";
 
 /** Marks everything quarantined up to now as possibly settled already. */
@@ -14,7 +14,7 @@ export async function declareRestored({ context, actor }: Operator): Promise<Res
     restoredThroughTime: new Date(Date.now() - (tip === undefined ? 0 : CURRENT_WITHIN_MS)),
   };
   await inTransaction(context.db, async (tx) => {
-    await markRestored(tx, mark);
+    await updateInstallation(tx, mark);
     await audit(tx, actor, "database.restored", "database", { ledger: tip });
   });
   return mark;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ledger } from "../input/fields.ts";
-import { refuseField } from "../input/refusal.ts";
+import { Refusal, refuseField } from "../input/refusal.ts";
 import type { Head, StreamKind } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
@@ -30,12 +30,13 @@ export async function resolveStart(
   kind: StreamKind,
   start: z.output<typeof startLedger>,
 ): Promise<bigint> {
+  if (pool.members.length > 0 && pool.serving(kind).length === 0)
+    throw new Refusal("unavailable", pool.describeFaults(kind));
   if (typeof start === "number") {
-    const heads = await pool.freshHeads(kind).catch(() => []);
-    const tip = Math.max(...heads.map(({ latest }) => latest));
-    if (heads.length > 0 && start > tip + MOST_LEDGERS_AHEAD) {
-      throw refuseField("start_ledger", `is over a week past the newest ledger, ${tip}`);
-    }
+    const isFarAhead = (): boolean => start > (pool.tip ?? 0) + MOST_LEDGERS_AHEAD || pool.tip === undefined;
+    if (isFarAhead()) await pool.freshHeads(kind).catch(() => {});
+    if (isFarAhead() && pool.tip)
+      throw refuseField("start_ledger", `is over a week past the newest ledger, ${pool.tip}`);
     return ledgerEnd(start - 1);
   }
   const heads = await pool.freshHeads(kind);

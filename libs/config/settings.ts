@@ -9,6 +9,8 @@ const url = (protocols: string[]): z.ZodString =>
     error: `must be a URL starting with ${protocols.map((protocol) => `${protocol}://`).join(" or ")}`,
   });
 
+export const providerUrl = url(["https", "http"]);
+
 const listOf = <Item extends z.ZodType<unknown, string>>(item: Item): z.ZodType<z.output<Item>[], string> =>
   z
     .string()
@@ -55,10 +57,10 @@ export const settingsSchema = z.object({
   STELLAR_NETWORK: network
     .optional()
     .describe("`pubnet`, `testnet` or a passphrase. Checked against every provider and the database."),
-  STELLAR_HORIZON_URL: listOf(url(["https", "http"]))
+  STELLAR_HORIZON_URL: listOf(providerUrl)
     .prefault("")
     .describe("Horizon providers, comma-separated in order of preference."),
-  STELLAR_SOROBAN_RPC_URL: listOf(url(["https", "http"]))
+  STELLAR_SOROBAN_RPC_URL: listOf(providerUrl)
     .prefault("")
     .describe("RPC providers, comma-separated in order of preference."),
   API_TOKEN: z
@@ -79,6 +81,20 @@ export const settingsSchema = z.object({
   POLL_INTERVAL_MS: wholeNumber(10, 600_000)
     .optional()
     .describe("A fixed wait at the tip. Unset, polls are timed to ledger closes."),
+  CONFIRMATION_DEPTH: wholeNumber(0, 100_000)
+    .prefault("0")
+    .describe("Ledgers that a deposit stays `pending`. None, since closed ledgers are final."),
+  PROVIDER_REQUESTS_PER_HOUR: wholeNumber(0, 2 ** 31)
+    .optional()
+    .describe(
+      "Each provider's budget, over all processes; 0 is no budget. Unset, a provider that sends rate-limit headers gets 3,600, or its stated limit if that is higher.",
+    ),
+  PROVIDER_BURST: wholeNumber(1, 100_000)
+    .prefault("100")
+    .describe("Requests of that budget that may go at once."),
+  BACKFILL_CONCURRENCY: wholeNumber(1, 64)
+    .prefault("10")
+    .describe("Ranges of history that one poller reads side by side."),
   WEBHOOK_ALLOW_CIDRS: listOf(cidr)
     .prefault("")
     .describe("Private, loopback or link-local ranges that endpoints may be in, comma-separated."),

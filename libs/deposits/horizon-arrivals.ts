@@ -68,13 +68,15 @@ function classicMovements(record: Fields, wallet: string): Movement[] {
   ];
 }
 
+const isRemoval = ({ type }: Fields): boolean => type === "burn" || type === "clawback";
+
 function contractMovements(record: Fields, wallet: string): Movement[] {
   const changes = record.asset_balance_changes;
   if (changes === null) return [];
   if (!Array.isArray(changes) || !changes.every(isFields)) unreadable("asset_balance_changes", changes);
   const ranks = new Map<string, number>();
   return changes.flatMap((change) => {
-    if (change.type === "burn" || change.type === "clawback") return [];
+    if (isRemoval(change)) return [];
     if (matching(change, "to", /^[A-Z2-7]{56,58}$/) !== wallet) return [];
     const type = matching(change, "type", /^(transfer|mint)$/);
     const asset = assetOf(change);
@@ -113,6 +115,7 @@ function memoOf(transaction: Fields): Pick<Arrival, "memoType" | "memo"> {
 /** Everything that one of Horizon's payment records brought into a wallet. Throws `Unreadable`. */
 export function arrivalsInPayment(record: unknown, wallet: string): Arrival[] {
   if (!isFields(record)) unreadable("the record", record);
+  if (typeof record.fault === "string") throw new Unreadable(JSON.stringify(record.fault).slice(1, -1));
   const { transaction, transaction_successful: successful } = record;
   if (successful === false) return [];
   const movements =
@@ -147,4 +150,20 @@ export function arrivalsInPayment(record: unknown, wallet: string): Arrival[] {
     memoType,
     memo,
   }));
+}
+
+/** The part of a record to keep with one arrival. With all of it, a call that pays many times would be kept as many times. */
+export function recordOf({ asset, rank }: Arrival, record: unknown, wallet: string): unknown {
+  if (
+    !isFields(record) ||
+    !Array.isArray(record.asset_balance_changes) ||
+    record.asset_balance_changes.length < 2
+  )
+    return record;
+  const changes: Fields[] = record.asset_balance_changes;
+  const own = changes.filter(
+    (change) => change.to === wallet && !isRemoval(change) && assetOf(change) === asset,
+  )[rank];
+  const events = Array.isArray(record.events) ? [record.events[changes.indexOf(own ?? {})]] : undefined;
+  return { ...record, asset_balance_changes: [own], events };
 }

@@ -1,4 +1,5 @@
 import type { Settings } from "../config/settings.ts";
+import { describeDispute } from "../history/dispute.ts";
 import { SERVICE_NAMES } from "../runtime/service-names.ts";
 import type { Database } from "../store/database.ts";
 import { type Snapshot, type StreamStatus, takeSnapshot } from "./snapshot.ts";
@@ -59,6 +60,21 @@ export function findingsIn(snapshot: Snapshot, settings: Settings): Finding[] {
     ...(snapshot.dead_letters > 0
       ? [notice("dead_letters", null, `${snapshot.dead_letters} dead letters are open`)]
       : []),
+    ...(snapshot.dispute
+      ? [{ ...notice("providers_disagree", null, describeDispute(snapshot.dispute)), degrades: true }]
+      : []),
+    ...(snapshot.deposits_in_doubt > 0
+      ? [
+          notice(
+            "deposits_in_doubt",
+            null,
+            `${snapshot.deposits_in_doubt} deposits were in ledgers that have been replaced`,
+          ),
+        ]
+      : []),
+    ...snapshot.alarms.map(({ kind, subject, message }) =>
+      notice(kind, subject, message.replace(`${subject} `, "")),
+    ),
     ...snapshot.rejected.map(({ id, deliveries }) =>
       notice("deliveries_rejected", id, `has refused ${deliveries} events through every retry`),
     ),

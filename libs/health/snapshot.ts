@@ -1,10 +1,14 @@
+import { type Alarm, allAlarms } from "../store/alarms.ts";
 import type { Database } from "../store/database.ts";
 import { countOpenDeadLetters } from "../store/dead-letters.ts";
 import { countExhausted } from "../store/deliveries.ts";
 import { selectEndpoints } from "../store/endpoints.ts";
 import { type ServicePulse, servicePulses } from "../store/heartbeats.ts";
 import { readInstallation } from "../store/installation.ts";
+import type { Dispute, Stream } from "../store/schema/streams.ts";
 import { allStreams } from "../store/streams.ts";
+import { countInDoubt } from "../store/unsettled-deposits.ts";
+import { ledgersLeft } from "../streams/progress.ts";
 import { presentStream, type StreamView } from "../streams/view.ts";
 
 const MOST_ENDPOINTS = 1000;
@@ -15,6 +19,7 @@ export interface StreamStatus extends StreamView {
   lag_ledgers: number | null;
   /** Time since the cursor last moved. A quiet ledger moves it too. */
   still_for_ms: number;
+  backfill: { percent: number; ledgers_left: number; seconds_left: number | null } | null;
 }
 
 export interface Snapshot {
@@ -22,22 +27,40 @@ export interface Snapshot {
   tip_ledger: number | null;
   services: ServicePulse[];
   streams: StreamStatus[];
+  dispute: Dispute | null;
+  deposits_in_doubt: number;
+  alarms: Pick<Alarm, "kind" | "subject" | "message">[];
   dead_letters: number;
   failing_endpoints: string[];
   /** Endpoints that work, and how many events each has refused through every retry. */
   rejected: { id: string; deliveries: number }[];
 }
 
+function backfillOf(stream: Stream, tip: number | null): StreamStatus["backfill"] {
+  if (!stream.backlogSince || !stream.backlogLedgers || tip === null) return null;
+  const left = ledgersLeft(stream, tip);
+  const done = Math.max(0, stream.backlogLedgers - left);
+  const elapsedS = (Date.now() - stream.backlogSince.getTime()) / 1000;
+  return {
+    percent: Math.floor((100 * done) / stream.backlogLedgers),
+    ledgers_left: left,
+    seconds_left: done > 0 ? Math.ceil((elapsedS * left) / done) : null,
+  };
+}
+
 /** The state of the whole system, as Postgres has it. Health and `landfall status` both read this. */
 export async function takeSnapshot(db: Database): Promise<Snapshot> {
-  const [installation, services, streams, deadLetters, failing, exhausted] = await Promise.all([
-    readInstallation(db),
-    servicePulses(db),
-    allStreams(db),
-    countOpenDeadLetters(db),
-    selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
-    countExhausted(db),
-  ]);
+  const [installation, services, streams, deadLetters, failing, exhausted, alarms, inDoubt] =
+    await Promise.all([
+      readInstallation(db),
+      servicePulses(db),
+      allStreams(db),
+      countOpenDeadLetters(db),
+      selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
+      countExhausted(db),
+      allAlarms(db),
+      countInDoubt(db),
+    ]);
   const tip = installation?.tipLedger ?? null;
   return {
     network: installation?.passphrase ?? null,
@@ -50,9 +73,13 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
         kind: stream.kind,
         ...view,
         lag_ledgers: tip === null ? null : Math.max(0, tip - view.cursor_ledger),
+        backfill: backfillOf(stream, tip),
         still_for_ms: Math.max(0, Date.now() - stream.advancedAt.getTime()),
       };
     }),
+    dispute: installation?.dispute ?? null,
+    deposits_in_doubt: inDoubt,
+    alarms: alarms.map(({ kind, subject, message }) => ({ kind, subject, message })),
     dead_letters: deadLetters,
     rejected: exhausted,
     failing_endpoints: failing.map(({ id }) => id),

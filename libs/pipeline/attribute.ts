@@ -1,6 +1,6 @@
 import { attribute, isDeposit, routingOf } from "../deposits/attribution.ts";
 import type { Arrival } from "../deposits/deposit.ts";
-import { arrivalsInPayment } from "../deposits/horizon-arrivals.ts";
+import { arrivalsInPayment, recordOf } from "../deposits/horizon-arrivals.ts";
 import { depositId } from "../deposits/identity.ts";
 import type { AttributedJob, RawJob, RawRecord } from "../queues/jobs.ts";
 import { contractEventToWire, depositToWire } from "../queues/wire.ts";
@@ -38,7 +38,7 @@ const attributePayments: Attributor = async (db, passphrase, records, result) =>
   const found: { arrival: Arrival; raw: unknown }[] = [];
   readEach(records, result, ({ position, raw }) => {
     const arrivals = arrivalsInPayment(raw, account).filter((arrival) => isDeposit(arrival, account));
-    for (const arrival of arrivals) found.push({ arrival, raw });
+    for (const arrival of arrivals) found.push({ arrival, raw: recordOf(arrival, raw, account) });
     if (arrivals.length === 0) result.ignored.push(position);
   });
   const customers = await lookUpCustomers(

@@ -2,7 +2,8 @@ import { type AttributedJob, spanOf } from "../queues/jobs.ts";
 import { type Database, inTransaction, isUniqueViolation, type Transaction } from "../store/database.ts";
 import { insertDeadLetters, type NewDeadLetter, resolveDeadLetters } from "../store/dead-letters.ts";
 import { emit, unwritten, type WakeUp } from "../store/outbox.ts";
-import { findStream, markCovered } from "../store/streams.ts";
+import { markCovered } from "../store/progress.ts";
+import { findStream } from "../store/streams.ts";
 import { holds } from "../streams/spans.ts";
 import { recordContractEvents } from "./record-contract-events.ts";
 import { recordDeposits } from "./record-deposits.ts";
@@ -25,19 +26,28 @@ class Rollback extends Error {
 
 const TRIES = 4;
 
-async function write(tx: Transaction, job: AttributedJob, hasCollided: boolean): Promise<Committed> {
+async function write(
+  tx: Transaction,
+  job: AttributedJob,
+  hasCollided: boolean,
+  confirmationDepth: number,
+): Promise<Committed> {
   const stream = await findStream(tx, job.stream.address);
-  if (stream?.generation !== job.stream.generation) throw new Rollback();
+  if (stream?.generation !== job.stream.generation || stream.haltReason) throw new Rollback();
   const span = spanOf(job);
   const isRereading = hasCollided || holds(stream.covered, span);
   const record = stream.kind === "wallet" ? recordDeposits : recordContractEvents;
-  const { seen, fresh, conflicts, events, finish } = await record(tx, stream, job, isRereading);
+  const { seen, fresh, conflicts, events, finish } = await record(tx, stream, job, {
+    isRereading,
+    confirmationDepth,
+  });
   const wakeUp = await emit(tx, isRereading ? await unwritten(tx, events) : events);
 
   const unreadable = job.unreadable.map(
-    ({ position, raw, cause }): NewDeadLetter => ({
+    ({ position, raw, cause, after }): NewDeadLetter => ({
       kind: "unreadable",
       position: BigInt(position),
+      after: after === undefined ? undefined : BigInt(after),
       raw,
       cause,
     }),
@@ -70,12 +80,12 @@ async function write(tx: Transaction, job: AttributedJob, hasCollided: boolean):
 export async function commitJob(
   db: Database,
   job: AttributedJob,
-  { dryRun = false } = {},
+  { dryRun = false, confirmationDepth = 0 } = {},
 ): Promise<Committed | undefined> {
   for (let tries = 1; ; tries++) {
     try {
       return await inTransaction(db, async (tx) => {
-        const committed = await write(tx, job, tries > 1);
+        const committed = await write(tx, job, tries > 1, confirmationDepth);
         if (dryRun) throw new Rollback(committed);
         return committed;
       });

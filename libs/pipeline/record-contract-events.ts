@@ -23,7 +23,7 @@ const SAME_EVENT: Sameness<SeenEvent> = {
   },
 };
 
-export const recordContractEvents: Recorder = async (tx, stream, job, isRereading) => {
+export const recordContractEvents: Recorder = async (tx, stream, job, { isRereading }) => {
   const seen = job.events.map(contractEventFromWire);
   const found = isRereading
     ? await contractEventsInTheWay(
@@ -33,14 +33,13 @@ export const recordContractEvents: Recorder = async (tx, stream, job, isRereadin
         seen.map(({ id }) => id),
       )
     : [];
-  // A faulty row added nothing to the fold, so a sound reading simply takes its place.
+  // Neither a faulty row nor one from before a reset is in the fold, so a sound reading simply takes its place.
   const sound = new Set(found.length > 0 ? seen.filter(({ fault }) => !fault).map(({ id }) => id) : []);
-  const mended = found.filter(({ id, fault }) => fault && sound.has(id));
-  if (mended.length > 0) await deleteContractEvents(tx, hasEventId(mended.map(({ id }) => id)));
-  const stored = found.filter((event) => !mended.includes(event));
-  const placed = stored.filter(({ epoch }) => epoch === stream.epoch);
+  const outdated = found.filter(({ id, fault, epoch }) => epoch !== stream.epoch || (fault && sound.has(id)));
+  if (outdated.length > 0) await deleteContractEvents(tx, hasEventId(outdated.map(({ id }) => id)));
+  const stored = found.filter((event) => !outdated.includes(event));
   const { fresh, conflicts } = isRereading
-    ? compareWithStored(seen, stored, placed, SAME_EVENT)
+    ? compareWithStored(seen, stored, stored, SAME_EVENT)
     : { fresh: seen, conflicts: [] };
   await insertContractEvents(tx, stream, fresh);
   const isRawWanted = fresh.length > 0 && (await isSubscribedTo(tx, "contract.event", stream.id));

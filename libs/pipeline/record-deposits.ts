@@ -1,12 +1,17 @@
-import type { AttributedArrival } from "../deposits/deposit.ts";
-import { announce } from "../deposits/events.ts";
+import { type AttributedArrival, type Deposit, isCreditable } from "../deposits/deposit.ts";
+import { announceStatus } from "../deposits/events.ts";
 import { differenceBetween } from "../deposits/identity.ts";
 import { isPossiblySettled } from "../deposits/restore.ts";
 import { spanOf } from "../queues/jobs.ts";
 import { depositFromWire } from "../queues/wire.ts";
-import { depositsInTheWay, insertDeposits } from "../store/deposits.ts";
+import { ledgerOf } from "../stellar/toid.ts";
+import { audit } from "../store/audit.ts";
+import type { Transaction } from "../store/database.ts";
+import { depositsInTheWay, insertDeposits, lockDeposit, updateDeposit } from "../store/deposits.ts";
 import { requireInstallation } from "../store/installation.ts";
+import type { Stream } from "../store/schema/streams.ts";
 import { compareWithStored, type Sameness } from "../streams/compare.ts";
+import type { NewEvent } from "../webhooks/event.ts";
 import { conflictLetters, type Recorder } from "./recorder.ts";
 
 const SAME_DEPOSIT: Sameness<AttributedArrival> = {
@@ -19,10 +24,45 @@ const located = ({ id, operationId }: AttributedArrival): { id: string; position
   position: operationId,
 });
 
-export const recordDeposits: Recorder = async (tx, stream, job, isRereading) => {
+/** The same payment, found where changed history has put it. Whose it is stays as it was. */
+async function placeAgain(
+  tx: Transaction,
+  stream: Stream,
+  provider: string,
+  seen: Deposit & { raw: unknown },
+): Promise<NewEvent[]> {
+  const stored = await lockDeposit(tx, seen.id);
+  if (!stored) return [];
+  const { operationId, outerTxHash, ledgerClosedAt } = seen;
+  const status = stored.status === "reversed" ? seen.status : stored.status;
+  const deposit = { ...stored, operationId, outerTxHash, ledgerClosedAt, status };
+  const credited = stored.credited || isCreditable(deposit);
+  await updateDeposit(tx, seen.id, {
+    operationId,
+    outerTxHash,
+    ledgerClosedAt,
+    status,
+    credited,
+    epoch: stream.epoch,
+    placed: true,
+    provider,
+    raw: JSON.stringify(seen.raw),
+  });
+  const detail = { from: String(stored.operationId), to: String(operationId) };
+  if (status !== stored.status) await audit(tx, "landfall", "deposit.reinstate", seen.id, detail);
+  else if (operationId !== stored.operationId) await audit(tx, "landfall", "deposit.move", seen.id, detail);
+  return status === stored.status ? [] : announceStatus(deposit, stream.id, stored.credited);
+}
+
+export const recordDeposits: Recorder = async (tx, stream, job, { isRereading, confirmationDepth }) => {
   const installation = await requireInstallation(tx);
+  const trustedThrough =
+    confirmationDepth > 0 ? 0 : (installation.dispute?.after ?? Number.POSITIVE_INFINITY);
   const seen = job.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed"));
-  for (const deposit of seen) deposit.possiblySettled = isPossiblySettled(deposit, installation);
+  for (const deposit of seen) {
+    if (ledgerOf(deposit.operationId) > trustedThrough) deposit.status = "pending";
+    deposit.possiblySettled = isPossiblySettled(deposit, installation);
+  }
 
   const stored = isRereading
     ? await depositsInTheWay(
@@ -33,14 +73,16 @@ export const recordDeposits: Recorder = async (tx, stream, job, isRereading) => 
       )
     : [];
   const placed = stored.filter((deposit) => deposit.placed && deposit.epoch === stream.epoch);
-  const { fresh, conflicts } = isRereading
+  const { fresh, returned, conflicts } = isRereading
     ? compareWithStored(seen, stored, placed, SAME_DEPOSIT)
-    : { fresh: seen, conflicts: [] };
+    : { fresh: seen, returned: [], conflicts: [] };
   await insertDeposits(tx, stream, job.provider, fresh);
+  const events = fresh.flatMap((deposit) => announceStatus(deposit, stream.id, false));
+  for (const deposit of returned) events.push(...(await placeAgain(tx, stream, job.provider, deposit)));
   return {
     seen: seen.map(located),
-    fresh: fresh.map(located),
+    fresh: [...fresh, ...returned].map(located),
     conflicts: conflictLetters(conflicts, ({ operationId }) => operationId),
-    events: fresh.flatMap((deposit) => announce(deposit, stream.id)),
+    events,
   };
 };

@@ -23,7 +23,7 @@ export type Recorder = (
   tx: Transaction,
   stream: Stream,
   job: AttributedJob,
-  isRereading: boolean,
+  how: { isRereading: boolean; confirmationDepth: number },
 ) => Promise<Recorded>;
 
 export const conflictLetters = <Seen extends { raw: unknown }>(

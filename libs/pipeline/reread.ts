@@ -1,41 +1,73 @@
 import { Refusal } from "../input/refusal.ts";
 import { rawJobsFor } from "../polling/raw-jobs.ts";
-import { readSpan } from "../polling/read-span.ts";
+import { type Reader, type Reading, readSpan, streamRequest } from "../polling/read-span.ts";
 import type { AttributedJob, RawJob } from "../queues/jobs.ts";
 import type { Context } from "../runtime/context.ts";
 import { pause } from "../runtime/loop.ts";
+import type { Urgency } from "../sources/budget.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
+import type { TrackedSource } from "../sources/tracked-source.ts";
+import { ledgerOf } from "../stellar/toid.ts";
+import { newestCheckpoint } from "../store/checkpoints.ts";
+import type { Database } from "../store/database.ts";
 import type { Stream } from "../store/schema/streams.ts";
-import type { Span } from "../streams/spans.ts";
+import { isEmpty, type Span } from "../streams/spans.ts";
 import { attributeJob } from "./attribute.ts";
 import { type Committed, commitJob } from "./commit.ts";
 
-const PROVIDER_PATIENCE_MS = 20_000;
+const PROVIDER_PATIENCE_MS = 10_000;
+const RETRY_MS = 250;
 
-/** One step through a span: jobs for what was read, or history that no provider has. */
-export interface Step {
-  jobs: RawJob[];
-  unavailable?: Span;
-  /** How far the reading has come. */
-  through: bigint;
+export interface Providers {
+  pool: SourcePool;
+  /** Holds the stored ledger hashes. Without it a provider is taken at its word, which suits a report and no commit. */
+  db?: Database;
 }
 
-/** Reads a span from the providers, outside the queues. */
-export async function* reread(pool: SourcePool, stream: Stream, span: Span): AsyncGenerator<Step> {
+/** A provider may be read as far as the stored hashes go, if it shows the same as they do. */
+function readerFor({ pool, db }: Providers, through: number): Reader {
+  const ceilings = new Map<TrackedSource, number>();
+  const vouch = async (member: TrackedSource): Promise<number> => {
+    const { latest, oldest } =
+      member.head && member.head.latest >= through ? member.head : await member.refreshHead();
+    if (!db) return latest;
+    const [newest, base] = await Promise.all([newestCheckpoint(db), newestCheckpoint(db, latest)]);
+    const isSame =
+      !base || base.sequence < oldest || (await member.ledger(base.sequence))?.hash === base.hash;
+    return isSame ? Math.min(latest, newest?.sequence ?? latest) : 0;
+  };
+  return {
+    pool,
+    async ceiling(member) {
+      if (!ceilings.get(member)) ceilings.set(member, await vouch(member));
+      return ceilings.get(member) ?? 0;
+    },
+  };
+}
+
+/** Reads a span from the providers, outside the queues. Each step has the jobs for what it read. */
+export async function* reread(
+  providers: Providers,
+  stream: Stream,
+  span: Span,
+  urgency: Urgency = "backfill",
+): AsyncGenerator<Reading & { jobs: RawJob[] }> {
+  const { pool } = providers;
+  const reader = readerFor(providers, ledgerOf(span.through));
   for (let after = span.after, giveUpAt = Date.now() + PROVIDER_PATIENCE_MS; after < span.through; ) {
-    const reading = await readSpan(pool, { ...stream, quiet: [] }, { after, through: span.through });
+    const reading = await readSpan(
+      reader,
+      streamRequest(stream, { after, through: span.through }, urgency, "revisit"),
+    );
     if (!reading) {
-      if (Date.now() > giveUpAt || pool.serving(stream.kind).length === 0)
+      const isHopeless = pool.serving(stream.kind).every(({ source }) => source.provider.isClosed);
+      if (Date.now() > giveUpAt || isHopeless)
         throw new Refusal("unavailable", pool.describeFaults(stream.kind));
-      await pause(250);
+      await pause(RETRY_MS);
       continue;
     }
-    const { provider, unavailable, complete, records, hasMore } = reading;
-    yield {
-      jobs: complete.after < complete.through ? rawJobsFor(stream, provider, complete, records) : [],
-      unavailable: unavailable.after < unavailable.through ? unavailable : undefined,
-      through: hasMore ? complete.through : span.through,
-    };
+    const { member, complete, records, hasMore } = reading;
+    yield { ...reading, jobs: isEmpty(complete) ? [] : rawJobsFor(stream, member.name, complete, records) };
     if (!hasMore) return;
     after = complete.through;
     giveUpAt = Date.now() + PROVIDER_PATIENCE_MS;
@@ -46,10 +78,15 @@ export async function* reread(pool: SourcePool, stream: Stream, span: Span): Asy
 export async function runJob(
   context: Context,
   job: RawJob | AttributedJob,
-  options: { dryRun?: boolean } = {},
+  { dryRun = false } = {},
 ): Promise<Committed | undefined> {
   const attributed = "records" in job ? await attributeJob(context.db, context.passphrase, job) : job;
-  const committed = attributed && (await commitJob(context.db, attributed, options));
-  if (committed && !options.dryRun) context.queues.wakeDispatchers(committed.wakeUp);
+  const committed =
+    attributed &&
+    (await commitJob(context.db, attributed, {
+      dryRun,
+      confirmationDepth: context.settings.CONFIRMATION_DEPTH,
+    }));
+  if (committed && !dryRun) context.queues.wakeDispatchers(committed.wakeUp);
   return committed;
 }

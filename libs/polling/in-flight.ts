@@ -8,6 +8,8 @@ interface Flight extends Span {
   checkAt: number;
 }
 
+/** A job costs Redis and the checks here as much as several records do. */
+const LEAST_WEIGHT = 10;
 const PATIENCE_MS = 2000;
 const MAX_PATIENCE_MS = 16_000;
 
@@ -20,7 +22,7 @@ export class InFlight {
   constructor(private readonly queues: Pick<Queues, "addRaw" | "isUnderWay">) {}
 
   get records(): number {
-    return this.flights.reduce((sum, flight) => sum + Math.max(1, flight.records), 0);
+    return this.flights.reduce((sum, flight) => sum + Math.max(LEAST_WEIGHT, flight.records), 0);
   }
 
   async enqueue(jobs: RawJob[]): Promise<void> {

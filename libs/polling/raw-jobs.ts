@@ -1,23 +1,33 @@
 import { JOB_VERSION, type RawJob } from "../queues/jobs.ts";
 import type { SourceRecord } from "../sources/source.ts";
 import type { Span } from "../streams/spans.ts";
+import { isFields } from "../streams/unreadable.ts";
 
-/** More records than this on one page are a backlog, where a job each would cost more than the work. */
+/** More records than this at once are a backlog, where a job each would cost more than the work. */
 const MOST_SINGLE_JOBS = 50;
+const MOST_ROWS_IN_A_RUN = 1000;
 
-/** Cuts a complete span into jobs whose ranges leave nothing out: one for each operation, or one run. */
+/** One contract call can pay a wallet some dozens of times. */
+const rowsIn = ({ raw }: SourceRecord): number =>
+  (isFields(raw) && Array.isArray(raw.asset_balance_changes) && raw.asset_balance_changes.length) || 1;
+
+/** Cuts a complete span into jobs whose ranges leave nothing out: one for each operation, or runs. */
 export function rawJobsFor(
   stream: RawJob["stream"],
   provider: string,
   span: Span,
   records: SourceRecord[],
 ): RawJob[] {
+  const mostRows = records.length > MOST_SINGLE_JOBS ? MOST_ROWS_IN_A_RUN : 1;
   const groups: SourceRecord[][] = [[]];
+  let rows = 0;
   for (const record of records) {
-    const previous = groups.at(-1)?.at(-1);
-    if (previous && previous.position !== record.position && records.length <= MOST_SINGLE_JOBS)
+    if (rows >= mostRows && groups.at(-1)?.at(-1)?.position !== record.position) {
       groups.push([]);
+      rows = 0;
+    }
     groups.at(-1)?.push(record);
+    rows += rowsIn(record);
   }
   const { address, kind, generation } = stream;
   return groups.map((group, index) => ({
@@ -26,6 +36,10 @@ export function rawJobsFor(
     provider,
     after: String(groups[index - 1]?.at(-1)?.position ?? span.after),
     through: String(index === groups.length - 1 ? span.through : group.at(-1)?.position),
-    records: group.map(({ position, raw }) => ({ position: String(position), raw })),
+    records: group.map(({ position, raw, after }) => ({
+      position: String(position),
+      raw,
+      after: after?.toString(),
+    })),
   }));
 }

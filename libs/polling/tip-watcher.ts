@@ -1,29 +1,71 @@
 import type { Logger } from "../runtime/logger.ts";
 import { Loop } from "../runtime/loop.ts";
 import type { StreamKind } from "../sources/source.ts";
-import type { SourcePool } from "../sources/source-pool.ts";
+import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
+import { LedgerClock } from "./ledger-clock.ts";
+import type { Reader } from "./read-span.ts";
 
-const LEDGER_INTERVAL_MS = 5000;
-const OVERDUE_WAIT_MS = 1000;
+const NO_PROVIDER_WAIT_MS = 250;
+/** A ledger that closed this long ago is unlikely to be the newest. */
+const OLD_LEDGER_MS = 12_000;
 
-/** Asks for the newest ledger when the next one is due, or at a fixed interval, and reports each new one. */
-export function watchTip(
-  pool: SourcePool,
-  kindsInUse: () => StreamKind[],
-  fixedIntervalMs: number | undefined,
-  log: Logger,
-  onLedger: (ledger: number) => Promise<void>,
-): Loop {
-  let tip = 0;
-  return new Loop("watching the tip", log, async () => {
-    const choices = await Promise.all([undefined, ...kindsInUse()].map((kind) => pool.choose(kind)));
-    const heads = await Promise.all(
-      choices.map((choice) => choice?.member.refreshHead().catch(() => undefined)),
-    );
-    const latest = Math.max(0, ...heads.map((head) => head?.latest ?? 0));
-    if (latest === 0 || latest === tip) return fixedIntervalMs ?? OVERDUE_WAIT_MS;
-    await onLedger(latest);
-    tip = latest;
-    return fixedIntervalMs ?? LEDGER_INTERVAL_MS - OVERDUE_WAIT_MS / 2;
-  });
+/** Finds each new ledger on the provider that one kind of stream is read from, and has its hash taken. */
+export class TipWatcher {
+  readonly #loop: Loop;
+  readonly #clock = new LedgerClock();
+  #tip = 0;
+  #wantsHead = true;
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly kind: StreamKind,
+    private readonly fixedIntervalMs: number | undefined,
+    log: Logger,
+    private readonly onLedger: () => void,
+  ) {
+    this.#loop = new Loop("watching the tip", log, () => this.#step());
+  }
+
+  /** For when there is reason to think that the tip is further on than was last seen. */
+  lookNow(): void {
+    this.#wantsHead = true;
+    this.#loop.wake();
+  }
+
+  /** For when a provider's head may have been learnt elsewhere. */
+  notice(latest: number): void {
+    if (latest > this.#tip + 1) this.lookNow();
+  }
+
+  close(): Promise<void> {
+    return this.#loop.close();
+  }
+
+  async #step(): Promise<number> {
+    const { pool } = this.reader;
+    // One that shows no classic events yet is watched all the same, since its next ledger may have some.
+    const lead = (await pool.candidates(this.kind))[0] ?? pool.serving(this.kind).find(({ head }) => head);
+    const askedAt = Date.now();
+    const tip = lead && (await this.#look(lead).catch(unanswered));
+    if (tip === undefined) return this.fixedIntervalMs ?? NO_PROVIDER_WAIT_MS;
+    const newLedgers = this.#tip === 0 ? 0 : tip - this.#tip;
+    if (tip > 0 && tip !== this.#tip) {
+      this.#tip = tip;
+      this.onLedger();
+    }
+    return this.fixedIntervalMs ?? this.#clock.next(askedAt, newLedgers) - Date.now();
+  }
+
+  async #look(lead: TrackedSource): Promise<number> {
+    const canProbe = lead.source.probesByLedger && this.fixedIntervalMs === undefined && !this.#wantsHead;
+    this.#wantsHead = false;
+    const isKnownAhead = (lead.head?.latest ?? 0) > this.#tip && this.#tip > 0;
+    if (!canProbe) await lead.refreshHead();
+    else if (
+      !isKnownAhead &&
+      Date.now() - ((await lead.probe())?.closedAt.getTime() ?? Date.now()) > OLD_LEDGER_MS
+    )
+      await lead.refreshHead();
+    return this.reader.ceiling(lead);
+  }
 }

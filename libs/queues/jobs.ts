@@ -15,6 +15,8 @@ export interface RangeJob extends Wire<Span> {
 
 export interface RawRecord {
   position: string;
+  /** Set for a record with no position of its own, which lies somewhere after this. */
+  after?: string;
   raw: unknown;
 }
 

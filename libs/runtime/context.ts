@@ -14,6 +14,7 @@ export class Context {
   readonly guard: TargetGuard;
   #queues: Queues | undefined;
   #pool: SourcePool | undefined;
+  readonly #pools: SourcePool[] = [];
 
   constructor(
     readonly settings: Settings,
@@ -38,8 +39,17 @@ export class Context {
   }
 
   get pool(): SourcePool {
-    this.#pool ??= new SourcePool(this.settings, this.log);
+    this.#pool ??= this.openPool();
     return this.#pool;
+  }
+
+  /** Providers with a state of their own, which their user may close early. The request budget is shared all the same. */
+  openPool(changes: Partial<Settings> = {}): SourcePool {
+    const redis = (): Queues["redis"] | undefined =>
+      this.settings.REDIS_URL ? this.queues.redis : undefined;
+    const pool = new SourcePool({ ...this.settings, ...changes }, this.log, redis);
+    this.#pools.push(pool);
+    return pool;
   }
 
   /** Runs a transaction that changes streams, and has the pollers notice at once. */
@@ -50,7 +60,11 @@ export class Context {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#queues?.close(), this.#pool?.close(), this.db.$client.end()]);
+    await Promise.all([
+      ...this.#pools.map((pool) => pool.close()),
+      this.#queues?.close(),
+      this.db.$client.end(),
+    ]);
   }
 }
 

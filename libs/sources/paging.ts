@@ -1,3 +1,4 @@
+import { earlier } from "../streams/spans.ts";
 import { type Fields, isFields } from "../streams/unreadable.ts";
 import { type Provider, ProviderError } from "./provider.ts";
 import type { SourceRecord } from "./source.ts";
@@ -10,24 +11,32 @@ export async function withinSizeLimit<Result>(
   try {
     return await request(limit);
   } catch (error) {
-    if (!(error instanceof ProviderError && error.reason === "too_large" && limit > 2)) throw error;
+    if (!(error instanceof ProviderError && error.isTooLarge && limit > 2)) throw error;
     return withinSizeLimit(Math.max(2, Math.ceil(limit / 5)), request);
   }
 }
 
-/** A record with no readable position travels with the next one that has, to become a dead letter. */
+/** A record with no readable position travels with the next one that has, or with the page's end, to become a dead letter. */
 export function placeRecords(
   provider: Provider,
   listed: unknown[],
+  start: bigint,
   positionOf: (record: Fields) => bigint | undefined,
+  end?: bigint,
 ): SourceRecord[] {
   const placed: SourceRecord[] = [];
-  for (const [at, record] of listed.entries()) {
-    const position = isFields(record) ? positionOf(record) : undefined;
+  const takeAlong = (count: number, position: bigint): void => {
+    const after = earlier(placed.at(-1)?.position ?? start, position - 1n);
+    while (placed.length < count) placed.push({ position, raw: listed[placed.length], after });
+  };
+  for (const [at, raw] of listed.entries()) {
+    const position = isFields(raw) ? positionOf(raw) : undefined;
     if (position === undefined) continue;
     if (position < (placed.at(-1)?.position ?? 0n))
       throw new ProviderError(provider, "sent records out of order");
-    while (placed.length <= at) placed.push({ position, raw: listed[placed.length] });
+    if (placed.length < at) takeAlong(at, position);
+    placed.push({ position, raw });
   }
+  if (end !== undefined) takeAlong(listed.length, end);
   return placed;
 }

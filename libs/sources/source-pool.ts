@@ -1,134 +1,121 @@
+import type { Redis } from "ioredis";
 import { needed, type Settings } from "../config/settings.ts";
 import { Refusal } from "../input/refusal.ts";
 import type { Logger } from "../runtime/logger.ts";
-import { backoffMs } from "../runtime/loop.ts";
-import { describeError } from "../runtime/redact.ts";
-import { Horizon } from "./horizon.ts";
+import { Horizon } from "./horizon/horizon.ts";
 import { Provider } from "./provider.ts";
-import { Rpc } from "./rpc.ts";
-import type { Head, Source, StreamKind } from "./source.ts";
+import { Rpc } from "./rpc/rpc.ts";
+import type { Head, StreamKind } from "./source.ts";
+import { TrackedSource, unanswered } from "./tracked-source.ts";
 
-const MAX_REST_MS = 8000;
-const VERIFY_EVERY_MS = 60_000;
+/** Longer than a ledger takes. */
+export const STILL_MS = 6500;
+const MOST_LEDGERS_TRAILED = 2;
+const JUST_ASKED_MS = 1500;
+/** Horizon's own root is this stale. */
+const SHARED_HEAD_MS = 1000;
 
-/** A source with what was last learnt about it. */
-export class TrackedSource {
-  head: Head | undefined;
-  fault: string | undefined;
-  #failures = 0;
-  #restUntil = 0;
-  #verifiedAt = 0;
-  #asking: Promise<Head> | undefined;
-
-  constructor(
-    readonly source: Source,
-    private readonly log: Logger,
-  ) {}
-
-  get name(): string {
-    return this.source.provider.name;
-  }
-
-  get readyAt(): number {
-    return Math.max(this.#restUntil, this.source.provider.limitedUntil);
-  }
-
-  /** Callers that ask together share one request. */
-  refreshHead(): Promise<Head> {
-    this.#asking ??= this.#askHead().finally(() => {
-      this.#asking = undefined;
-    });
-    return this.#asking;
-  }
-
-  async #askHead(): Promise<Head> {
-    const isThorough = !this.head || Date.now() - this.#verifiedAt > VERIFY_EVERY_MS;
-    this.head = await this.call((source) => source.head(isThorough));
-    if (isThorough) this.#verifiedAt = Date.now();
-    return this.head;
-  }
-
-  /** A source that fails rests for a growing time, and must show its network again before it is read. */
-  async call<Result>(request: (source: Source) => Promise<Result>): Promise<Result> {
-    try {
-      const result = await request(this.source);
-      this.fault = undefined;
-      this.#failures = Math.max(0, this.#failures - 1);
-      return result;
-    } catch (error) {
-      this.head = undefined;
-      this.fault = describeError(error);
-      if (Date.now() >= this.#restUntil && !this.source.provider.isClosed) {
-        this.#restUntil = Date.now() + backoffMs(++this.#failures, MAX_REST_MS);
-        this.log.warn({ provider: this.name }, this.fault);
-      }
-      throw error;
-    }
-  }
-}
-
-/** The configured providers, in order of preference. */
+/** The configured providers, in order of preference: Horizon's first, then RPC's. */
 export class SourcePool {
   readonly members: TrackedSource[];
 
-  constructor(settings: Settings, log: Logger) {
+  constructor(settings: Settings, log: Logger, redis: () => Redis | undefined) {
     const passphrase = needed(settings, "STELLAR_NETWORK");
+    const budget = { perHour: settings.PROVIDER_REQUESTS_PER_HOUR, burst: settings.PROVIDER_BURST, redis };
     const tracked = (urls: string[], label: string, Kind: typeof Horizon | typeof Rpc): TrackedSource[] => {
       const hosts = urls.map((url) => new URL(url).host);
       return urls.map((url, index) => {
         const isShared = hosts.filter((host) => host === hosts[index]).length > 1;
         const name = `${label} ${hosts[index]}${isShared ? ` #${index + 1}` : ""}`;
-        return new TrackedSource(new Kind(new Provider(url, name), passphrase), log);
+        return new TrackedSource(new Kind(new Provider(url, name, budget), passphrase), log, () =>
+          this.#judge(),
+        );
       });
     };
     this.members = [
       ...tracked(settings.STELLAR_HORIZON_URL, "Horizon", Horizon),
       ...tracked(settings.STELLAR_SOROBAN_RPC_URL, "RPC", Rpc),
     ];
+    for (const { source } of this.members) source.provider.isOnlyOne = this.members.length === 1;
   }
 
-  serving(kind: StreamKind | undefined): TrackedSource[] {
+  /** The newest ledger that any working provider knows of. */
+  get tip(): number | undefined {
+    return (
+      Math.max(0, ...this.members.map(({ head }) => (head ? head.latest + head.behindBy : 0))) || undefined
+    );
+  }
+
+  serving(kind?: StreamKind): TrackedSource[] {
     return this.members.filter(({ source }) => !kind || source.serves(kind));
   }
 
-  /** The first working source that holds a ledger or, failing that, the one whose history goes furthest back. */
-  async choose(
-    kind: StreamKind | undefined,
-    ledger = Number.POSITIVE_INFINITY,
-  ): Promise<{ member: TrackedSource; head: Head } | undefined> {
-    let best: { member: TrackedSource; head: Head } | undefined;
-    for (const member of this.serving(kind)) {
-      if (member.readyAt > Date.now()) continue;
-      const head = member.head ?? (await member.refreshHead().catch(() => undefined));
-      if (head && (!best || head.oldest < best.head.oldest)) best = { member, head };
-      if (best && best.head.oldest <= ledger) break;
+  /** The working sources in the order to try them: current ones first, and among those the ones that hold a ledger. */
+  async candidates(kind?: StreamKind, ledger = Number.POSITIVE_INFINITY): Promise<TrackedSource[]> {
+    const serving = this.serving(kind);
+    const usable = (): TrackedSource[] =>
+      serving.filter(({ head, source }) => head && !(kind && source.objection(kind)));
+    const isGood = (member: TrackedSource): boolean =>
+      usable().includes(member) && (member.head?.oldest ?? 0) <= ledger;
+    for (const [index, member] of serving.entries()) {
+      if (member.head || member.isResting) continue;
+      const asking = member.refreshHead().catch(unanswered);
+      // One that has failed, or is not needed, is asked in the background: it may hang.
+      const isNeeded = member.fault ? usable().length === 0 : !serving.slice(0, index).some(isGood);
+      if (isNeeded) await asking;
     }
-    return best;
+    const lack = ({ head }: TrackedSource): number => Math.max(ledger, head?.oldest ?? 0);
+    return usable().sort((a, b) => Number(a.isTrailing) - Number(b.isTrailing) || lack(a) - lack(b) || 0);
   }
 
-  /** The earliest ledger that a working source is known to hold. */
+  /** The earliest ledger that a working source holds. */
   oldest(kind: StreamKind): number | undefined {
-    const held = this.serving(kind).flatMap(({ head }) => head?.oldest ?? []);
+    const held = this.serving(kind).flatMap(({ head, source }) =>
+      head && !source.objection(kind) ? head.oldest : [],
+    );
     return held.length > 0 ? Math.min(...held) : undefined;
+  }
+
+  /** Whether any source holds a ledger or may yet turn out to, counting those that are away. */
+  mayHold(kind: StreamKind, ledger: number): boolean {
+    return this.serving(kind).some(
+      ({ lastOldest = 0, source }) => lastOldest <= ledger && !source.objection(kind),
+    );
   }
 
   /** Asks every source now, for a decision that must not rest on an old answer. */
   async freshHeads(kind?: StreamKind): Promise<Head[]> {
-    const answers = await Promise.allSettled(this.serving(kind).map((member) => member.refreshHead()));
-    const heads = answers.flatMap((answer) => (answer.status === "fulfilled" ? [answer.value] : []));
-    if (heads.length > 0) return heads;
-    throw new Refusal("unavailable", this.describeFaults(kind));
+    const ask = async (member: TrackedSource): Promise<Head | undefined> => {
+      const canShare =
+        member.source.provider.budget.perHour > 0 && Date.now() - member.askedAt < SHARED_HEAD_MS;
+      return (canShare && member.head) || member.refreshHead(true).catch(unanswered);
+    };
+    const heads = (await Promise.all(this.serving(kind).map(ask))).flatMap((head) => head ?? []);
+    if (heads.length === 0) throw new Refusal("unavailable", this.describeFaults(kind));
+    return heads;
   }
 
-  describeFaults(kind: StreamKind | undefined): string {
-    const setting = kind === "contract" ? "STELLAR_SOROBAN_RPC_URL" : "STELLAR_HORIZON_URL";
-    const faults = this.serving(kind)
-      .map(({ fault }) => fault)
-      .join("; ");
-    return `No provider can be asked: ${faults || `${setting} is not set`}.`;
+  describeFaults(kind?: StreamKind): string {
+    const settings =
+      kind === "contract" ? "STELLAR_SOROBAN_RPC_URL" : "STELLAR_HORIZON_URL or STELLAR_SOROBAN_RPC_URL";
+    const faults = this.serving(kind).map(
+      ({ fault, source, name }) =>
+        fault ?? (kind && source.objection(kind)) ?? `${name} is not on the recorded history`,
+    );
+    return `No provider can be used: ${faults.join("; ") || `${settings} is not set`}.`;
   }
 
   async close(): Promise<void> {
     await Promise.all(this.members.map(({ source }) => source.provider.close()));
+  }
+
+  /** Only a head that was just asked for can be held against the others, which may be older. */
+  #judge(): void {
+    const best = Math.max(...this.members.map(({ head }) => head?.latest ?? 0));
+    for (const member of this.members) {
+      if (!member.head || Date.now() - Math.max(member.askedAt, member.advancedAt) > JUST_ASKED_MS) continue;
+      const isFrozen = Date.now() - member.advancedAt > STILL_MS;
+      member.isTrailing = best - member.head.latest > (isFrozen ? 0 : MOST_LEDGERS_TRAILED);
+    }
   }
 }

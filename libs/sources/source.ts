@@ -1,3 +1,4 @@
+import type { Urgency } from "./budget.ts";
 import type { Provider } from "./provider.ts";
 
 export type StreamKind = "wallet" | "contract";
@@ -11,29 +12,52 @@ export interface Head {
   behindBy: number;
 }
 
+export interface LedgerHeader {
+  sequence: number;
+  hash: string;
+  previousHash?: string;
+  closedAt: Date;
+}
+
 export interface SourceRecord {
   position: bigint;
   raw: unknown;
+  /** Set where the position is a later record's, because this one has none: it lies somewhere after this. */
+  after?: bigint;
+  /** Whose it is, on a page that was read for several wallets. */
+  wallet?: string;
 }
 
 export interface Page {
   /** In order. They are all that there is up to `through`, unless the provider skipped pruned history. */
   records: SourceRecord[];
-  /** Never inside an operation, and no further than this very answer proves. */
+  /** The last record or the end of a ledger, and no further than this very answer proves. */
   through: bigint;
   hasMore: boolean;
   /** Nothing was listed after `through`, though the answer does not say how far that holds. */
   isQuietAfter: boolean;
-  /** The provider said outright that its history starts later than was asked, at this ledger. */
-  firstHeld?: number;
   /** The answer itself shows that nothing was skipped at its start. */
   isAnchored: boolean;
+  /** The ledger of the first thing listed, wanted or not. */
+  firstListed?: number;
+  /** The provider said outright that its history starts later than was asked, at this ledger. */
+  firstHeld?: number;
+  /** It knows nothing of the account, which is what it says of one that is not funded yet. */
+  isUnknown?: boolean;
 }
 
 export interface Source {
   readonly provider: Provider;
+  /** Whether asking for the next ledger is a cheaper and fresher sign of it than asking for the head. */
+  readonly probesByLedger: boolean;
   serves(kind: StreamKind): boolean;
+  /** Why a kind that it could serve must not be read from it. */
+  objection(kind: StreamKind): string | undefined;
   /** Throws if the provider is on another network. Where that takes a request of its own, only if thorough. */
   head(isThorough: boolean): Promise<Head>;
-  read(address: string, after: bigint): Promise<Page>;
+  ledger(sequence: number): Promise<LedgerHeader | undefined>;
+  transaction(hash: string): Promise<{ successful: boolean; ledger: number } | undefined>;
+  read(stream: { kind: StreamKind; address: string }, after: bigint, urgency: Urgency): Promise<Page>;
+  /** What reached any of some wallets, in whole ledgers, for as few requests as one wallet would take. */
+  readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page>;
 }

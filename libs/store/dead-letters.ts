@@ -1,11 +1,13 @@
 import { hash } from "node:crypto";
-import { and, between, desc, eq, getTableColumns, isNull, lt, sql } from "drizzle-orm";
+import { and, between, desc, eq, getTableColumns, gt, isNull, lt, sql } from "drizzle-orm";
 import type { Span } from "../streams/spans.ts";
 import type { Queryable, Transaction } from "./database.ts";
+import { currentEpoch } from "./installation.ts";
 import { deadLetters, type Stream, streams } from "./schema/streams.ts";
 
 export type NewDeadLetter = Pick<typeof deadLetters.$inferSelect, "position" | "kind" | "cause"> & {
   raw: unknown;
+  after?: bigint;
 };
 export type DeadLetter = typeof deadLetters.$inferSelect & { stream: string };
 
@@ -27,17 +29,19 @@ export async function insertDeadLetters(
     .onConflictDoUpdate({
       target: [deadLetters.streamId, deadLetters.epoch, deadLetters.digest],
       set: { resolvedAt: null, cause: sql`excluded.cause` },
+      setWhere: sql`not ${deadLetters.dismissed}`,
     });
 }
 
 export const closeDeadLetter = async (
-  tx: Transaction,
+  db: Queryable,
   id: bigint,
+  dismissed: boolean,
 ): Promise<{ position: bigint } | undefined> =>
   (
-    await tx
+    await db
       .update(deadLetters)
-      .set({ resolvedAt: sql`now()` })
+      .set({ resolvedAt: sql`now()`, dismissed })
       .where(and(eq(deadLetters.id, id), isNull(deadLetters.resolvedAt)))
       .returning({ position: deadLetters.position })
   )[0];
@@ -56,6 +60,8 @@ export async function resolveDeadLetters(
         eq(deadLetters.streamId, stream.id),
         eq(deadLetters.epoch, stream.epoch),
         isNull(deadLetters.resolvedAt),
+        // The record at such a letter's position is its neighbour, which says nothing of it.
+        isNull(deadLetters.after),
         sql`${deadLetters.position} = any(${sql.param(positions)}::bigint[])`,
       ),
     );
@@ -87,3 +93,17 @@ export const openDeadLetters = (
 
 export const countOpenDeadLetters = (db: Queryable): Promise<number> =>
   db.$count(deadLetters, isNull(deadLetters.resolvedAt));
+
+/** For a rewind: whatever is still wrong there is found again when the range is read. */
+export async function resolveDeadLettersAfter(tx: Transaction, position: bigint): Promise<void> {
+  await tx
+    .update(deadLetters)
+    .set({ resolvedAt: sql`now()` })
+    .where(
+      and(
+        isNull(deadLetters.resolvedAt),
+        eq(deadLetters.epoch, currentEpoch),
+        gt(deadLetters.position, position),
+      ),
+    );
+}

@@ -1,10 +1,8 @@
-import { and, between, desc, eq, getTableColumns, isNotNull, isNull, or, type SQL, sql } from "drizzle-orm";
-import { type Deposit, isCreditable, type QuarantineReason } from "../deposits/deposit.ts";
-import { TX_PREFIX_DIGITS } from "../deposits/identity.ts";
+import { and, between, eq, getTableColumns, gt, or, type SQL, sql } from "drizzle-orm";
+import { type Deposit, isCreditable } from "../deposits/deposit.ts";
 import { isPossiblySettled } from "../deposits/restore.ts";
 import type { Span } from "../streams/spans.ts";
 import { plainId } from "./columns.ts";
-import { when } from "./conditions.ts";
 import { copyInto } from "./copy.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { addresses, type DepositRow, deposits } from "./schema/deposits.ts";
@@ -63,7 +61,7 @@ const depositColumns = {
   restoredThroughLedger: sql<number | null>`(select restored_through_ledger from installation)`,
 };
 
-async function queryDeposits(
+export async function queryDeposits(
   db: Queryable,
   where: SQL | undefined,
   { orderBy = [], limit, lock }: { orderBy?: SQL[]; limit?: number; lock?: boolean } = {},
@@ -79,7 +77,7 @@ async function queryDeposits(
   return (await query).map((row) => Object.assign(row, { possiblySettled: isPossiblySettled(row, row) }));
 }
 
-const hasId = (ids: string[]): SQL => sql`${deposits.id} = any(${sql.param(ids)}::uuid[])`;
+export const hasId = (ids: string[]): SQL => sql`${deposits.id} = any(${sql.param(ids)}::uuid[])`;
 
 export const findDeposit = async (db: Queryable, id: string): Promise<StoredDeposit | undefined> =>
   (await queryDeposits(db, eq(deposits.id, id)))[0];
@@ -98,7 +96,7 @@ export async function updateDeposit(
 
 /** The rows that some deposits could collide with, on either unique index. */
 export const depositsInTheWay = (
-  tx: Transaction,
+  tx: Queryable,
   stream: Stream,
   span: Span,
   ids: string[],
@@ -115,55 +113,16 @@ export const depositsInTheWay = (
     ),
   );
 
-export interface DepositFilter {
-  streamId?: number;
-  customerRef?: string;
-  txHash?: string;
-  status?: Deposit["status"];
-  attributed?: boolean;
-  quarantineReason?: QuarantineReason;
-  sender?: string;
-  /** The sort key of the last row of the previous page. */
-  before?: [epoch: number, operationId: bigint, streamId: number, rank: number, id: string];
-}
-
-function inTransactionWithHash(hash: string): SQL | undefined {
-  const prefix = hash.slice(0, TX_PREFIX_DIGITS);
-  return or(
-    and(between(deposits.id, prefix.padEnd(32, "0"), prefix.padEnd(32, "f")), eq(deposits.txHash, hash)),
-    eq(deposits.outerTxHash, hash),
-  );
-}
-
-/** Newest first, in chain order. */
-export function selectDeposits(
+export async function hasDepositsAfter(
   db: Queryable,
-  filter: DepositFilter,
-  limit: number,
-): Promise<StoredDeposit[]> {
-  const { epoch, operationId, streamId, rank, id } = deposits;
-  return queryDeposits(
-    db,
-    and(
-      when(filter.streamId, (value) => eq(streamId, value)),
-      when(filter.customerRef, (value) => eq(deposits.customerRef, value)),
-      when(filter.txHash, inTransactionWithHash),
-      when(filter.status, (value) => eq(deposits.status, value)),
-      when(filter.attributed, (value) =>
-        value ? isNotNull(deposits.customerRef) : isNull(deposits.customerRef),
-      ),
-      when(filter.quarantineReason, (value) => eq(deposits.quarantineReason, value)),
-      when(
-        filter.sender,
-        (value) => sql`hashtext(${deposits.sender}) = hashtext(${value}) and ${deposits.sender} = ${value}`,
-      ),
-      // The first comparison is the one that the indexes can use.
-      when(
-        filter.before,
-        (key) => sql`(${epoch}, ${operationId}) <= (${key[0]}, ${key[1]})
-            and (${epoch}, ${operationId}, ${streamId}, ${rank}, ${id}) < ${key}`,
-      ),
-    ),
-    { orderBy: [epoch, operationId, streamId, rank, id].map(desc), limit },
+  { id, epoch }: Stream,
+  position: bigint,
+): Promise<boolean> {
+  const isLater = and(
+    eq(deposits.streamId, id),
+    eq(deposits.epoch, epoch),
+    gt(deposits.operationId, position),
+    eq(deposits.placed, true),
   );
+  return (await db.select({ id: deposits.id }).from(deposits).where(isLater).limit(1)).length > 0;
 }

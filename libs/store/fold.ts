@@ -1,8 +1,8 @@
 import { eq, type SQL, sql } from "drizzle-orm";
 import { cursorOf } from "../streams/progress.ts";
-import { later, type Span } from "../streams/spans.ts";
+import { earlier, later, type Span } from "../streams/spans.ts";
 import { ACTOR_SIGN } from "../trades/activity.ts";
-import { hasEventId, inSeries } from "./contract-events.ts";
+import { deleteContractEvents, hasEventId, inSeries } from "./contract-events.ts";
 import { updateContract } from "./contracts.ts";
 import { only, rowsOf, type Transaction } from "./database.ts";
 import type { Stream } from "./schema/streams.ts";
@@ -104,4 +104,16 @@ export async function refold(tx: Transaction, stream: Stream): Promise<void> {
   await clearFold(tx, stream);
   await reprice(tx, stream, await addUp(tx, stream, inSpan({ after: 0n, through }), 1), through);
   await updateContract(tx, stream.id, { foldedThrough: through });
+}
+
+/** Takes the events after a position out of the read models, and deletes them, to be read again. */
+export async function unfoldAfter(tx: Transaction, stream: Stream, position: bigint): Promise<void> {
+  const folded = await foldedThroughOf(tx, stream);
+  const touched = await addUp(tx, stream, inSpan({ after: position, through: folded }), -1);
+  await deleteContractEvents(tx, sql`${inSeries(stream)} and position > ${position}`);
+  await updateContract(tx, stream.id, { foldedThrough: earlier(folded, position) });
+  await reprice(tx, stream, touched, position);
+  await tx.execute(sql`
+    delete from creators where stream_id = ${stream.id} and creator = any(${sql.param(touched)}::text[])
+      and not exists (select from contract_events where creator = creators.creator and ${inSeries(stream)} and type is not null)`);
 }

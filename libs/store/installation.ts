@@ -1,14 +1,16 @@
 import { sql } from "drizzle-orm";
-import type { RestoreMark } from "../deposits/restore.ts";
 import { refuseField } from "../input/refusal.ts";
 import { type Database, only, type Queryable, type Transaction } from "./database.ts";
 import { installation } from "./schema/streams.ts";
 
-export const readInstallation = async (
-  db: Queryable,
-): Promise<typeof installation.$inferSelect | undefined> => (await db.select().from(installation))[0];
+export type Installation = typeof installation.$inferSelect;
 
-export const requireInstallation = async (db: Queryable): Promise<typeof installation.$inferSelect> =>
+export const currentEpoch = sql`(select epoch from installation)`;
+
+export const readInstallation = async (db: Queryable): Promise<Installation | undefined> =>
+  (await db.select().from(installation))[0];
+
+export const requireInstallation = async (db: Queryable): Promise<Installation> =>
   only(await db.select().from(installation));
 
 /** Ties an empty database to a network, and refuses any other network afterwards. */
@@ -24,6 +26,10 @@ export async function recordTip(db: Database, tipLedger: number): Promise<void> 
   await db.update(installation).set({ tipLedger, tipSeenAt: sql`now()` });
 }
 
-export async function markRestored(tx: Transaction, mark: RestoreMark): Promise<void> {
-  await tx.update(installation).set(mark);
+/** Whoever changes the record of history takes this first, so that such changes take turns. */
+export const lockInstallation = async (tx: Transaction): Promise<Installation> =>
+  only(await tx.select().from(installation).for("no key update"));
+
+export async function updateInstallation(db: Queryable, changes: Partial<Installation>): Promise<void> {
+  await db.update(installation).set(changes);
 }

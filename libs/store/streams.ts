@@ -1,25 +1,17 @@
-import { and, asc, eq, isNull, type SQL, sql } from "drizzle-orm";
+import { and, asc, eq, isNull, sql } from "drizzle-orm";
 import { Refusal } from "../input/refusal.ts";
-import type { Span } from "../streams/spans.ts";
-import { formatSpans } from "./columns.ts";
 import type { Queryable, Transaction } from "./database.ts";
-import { installation, newGeneration, type Stream, streams } from "./schema/streams.ts";
-
-/** Names a stream as it was when something was read. After a rewind it matches no row. */
-export type StreamVersion = Pick<Stream, "address" | "generation">;
-
-const isVersion = ({ address, generation }: StreamVersion): SQL | undefined =>
-  and(eq(streams.address, address), eq(streams.generation, generation));
-
-const asSet = (...spans: Span[]): SQL => sql`${formatSpans(spans)}::int8multirange`;
+import { lockInstallation } from "./installation.ts";
+import { newGeneration, type Stream, streams } from "./schema/streams.ts";
 
 export async function insertStream(
   tx: Transaction,
   values: Pick<Stream, "address" | "kind" | "start" | "paused">,
 ): Promise<Stream> {
+  const { epoch, haltReason } = await lockInstallation(tx);
   const [stream] = await tx
     .insert(streams)
-    .values({ ...values, epoch: sql`(select ${installation.epoch} from ${installation} for share)` })
+    .values({ ...values, epoch, haltReason })
     .onConflictDoNothing()
     .returning();
   if (!stream) throw new Refusal("conflict", `This ${values.kind} is already watched.`);
@@ -59,41 +51,49 @@ export async function updateStream(
     .where(eq(streams.id, streamId));
 }
 
-/** Each of these returns the stream as it then stands, or nothing if it has been rewound since. */
-async function advance(
-  db: Queryable,
-  version: StreamVersion,
-  sets: Partial<Record<"covered" | "gaps" | "quiet", SQL>>,
-): Promise<Stream | undefined> {
-  const [stream] = await db
-    .update(streams)
-    .set({ ...sets, advancedAt: sql`now()` })
-    .where(isVersion(version))
-    .returning();
-  return stream;
+export async function streamsById(db: Queryable, ids: number[]): Promise<Map<number, Stream>> {
+  const rows =
+    ids.length === 0
+      ? []
+      : await db
+          .select()
+          .from(streams)
+          .where(sql`${streams.id} = any(${sql.param(ids)}::integer[])`);
+  return new Map(rows.map((stream) => [stream.id, stream]));
 }
 
-export const markCovered = (db: Queryable, version: StreamVersion, span: Span): Promise<Stream | undefined> =>
-  advance(db, version, {
-    covered: sql`${streams.covered} + ${asSet(span)}`,
-    gaps: sql`${streams.gaps} - ${asSet(span)}`,
-    quiet: sql`${streams.quiet} - ${asSet(span)}`,
-  });
+export async function haltStreams(tx: Transaction, haltReason: string | null): Promise<void> {
+  await lockAllStreams(tx);
+  await tx.update(streams).set({ haltReason, generation: newGeneration, advancedAt: sql`now()` });
+}
 
-export const markQuiet = (db: Queryable, version: StreamVersion, span: Span): Promise<Stream | undefined> =>
-  advance(db, version, {
-    quiet: sql`${streams.quiet} + ${asSet(span)} - ${streams.covered}`,
-    gaps: sql`${streams.gaps} - ${asSet(span)}`,
-  });
+/** In one order everywhere, so that two changes to many streams cannot wait for each other. */
+export async function lockAllStreams(tx: Transaction): Promise<void> {
+  await tx.select({ id: streams.id }).from(streams).orderBy(streams.id).for("no key update");
+}
 
-/** Records history that no provider has. The part that was seen to be quiet in its time is no gap. */
-export const markUnavailable = (
+export async function restartStream(
+  tx: Transaction,
+  streamId: number,
+  epoch: number,
+  start: bigint,
+): Promise<void> {
+  const forgotten = {
+    covered: [],
+    gaps: [],
+    quiet: [],
+    acceptedGaps: [],
+    backlogSince: null,
+    recheckedThrough: null,
+  };
+  await updateStream(tx, streamId, { epoch, start, haltReason: null, ...forgotten });
+  await renewGeneration(tx, streamId);
+}
+
+export async function markRechecked(
   db: Queryable,
-  version: StreamVersion,
-  span: Span,
-): Promise<Stream | undefined> =>
-  advance(db, version, {
-    covered: sql`${streams.covered} + ${streams.quiet} * ${asSet(span)}`,
-    gaps: sql`${streams.gaps} + (${asSet(span)} - ${streams.covered} - ${streams.quiet})`,
-    quiet: sql`${streams.quiet} - ${asSet(span)}`,
-  });
+  { id }: Stream,
+  recheckedThrough: number | null,
+): Promise<void> {
+  await db.update(streams).set({ recheckedAt: sql`now()`, recheckedThrough }).where(eq(streams.id, id));
+}

@@ -1,5 +1,7 @@
 export interface Comparison<Seen> {
   fresh: Seen[];
+  /** Stored already, but without a position until now. */
+  returned: Seen[];
   conflicts: { seen: Seen; cause: string }[];
 }
 
@@ -11,7 +13,7 @@ export interface Sameness<Row> {
 }
 
 /**
- * Sorts what was read into new rows, replays (left out) and conflicts. `placed` are those of the
+ * Sorts what was read into new rows, returned ones, replays (left out) and conflicts. `placed` are those of the
  * stored rows that hold a position in the stream's present epoch.
  */
 export function compareWithStored<Row extends { id: string }, Seen extends Row>(
@@ -22,14 +24,20 @@ export function compareWithStored<Row extends { id: string }, Seen extends Row>(
 ): Comparison<Seen> {
   const byId = new Map(stored.map((row) => [row.id, row]));
   const byPosition = new Map(placed.map((row) => [positionOf(row), row]));
-  const comparison: Comparison<Seen> = { fresh: [], conflicts: [] };
+  const hasPosition = new Set(placed.map(({ id }) => id));
+  const comparison: Comparison<Seen> = { fresh: [], returned: [], conflicts: [] };
   for (const seen of seenRows) {
-    const known = byId.get(seen.id) ?? byPosition.get(positionOf(seen));
+    const occupant = byPosition.get(positionOf(seen));
+    const known = byId.get(seen.id) ?? occupant;
     const difference = known && differenceBetween(known, seen);
+    if (known && !difference && hasPosition.has(known.id)) continue;
     if (difference) {
       comparison.conflicts.push({ seen, cause: `differs from ${known.id} in ${difference}` });
-    } else if (!known) {
-      comparison.fresh.push(seen);
+    } else if (occupant) {
+      comparison.conflicts.push({ seen, cause: `is at the position of ${occupant.id}` });
+    } else {
+      (known ? comparison.returned : comparison.fresh).push(seen);
+      hasPosition.add(seen.id);
       byId.set(seen.id, seen);
       byPosition.set(positionOf(seen), seen);
     }

@@ -1,4 +1,4 @@
-import { lastWholeLedger, ledgerOf } from "../stellar/toid.ts";
+import { lastWholeLedger, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
 import { OPEN_END, reach, type Span, without } from "./spans.ts";
 
 /** What is known of one stream's history. Workers commit out of order, so these are sets. */
@@ -27,3 +27,10 @@ export const ledgersOf = ({ after, through }: Span): { from_ledger: number; to_l
   from_ledger: ledgerOf(after + 1n),
   to_ledger: ledgerOf(through),
 });
+
+/** How many ledgers up to a tip are neither read nor known to be quiet. */
+export const ledgersLeft = ({ start, covered, gaps, quiet }: Progress, tip: number): number =>
+  without({ after: start, through: ledgerEnd(tip) }, covered, gaps, quiet).reduce(
+    (sum, { after, through }) => sum + lastWholeLedger(through) - lastWholeLedger(after),
+    0,
+  );

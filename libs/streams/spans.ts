@@ -44,3 +44,5 @@ export const overlap = (a: Span, b: Span): boolean => a.after < b.through && b.a
 
 /** The span from one position to another, both included. */
 export const within = (first: bigint, last = first): Span => ({ after: first - 1n, through: last });
+
+export const isEmpty = ({ after, through }: Span): boolean => through <= after;

@@ -4,7 +4,9 @@ export class Unreadable extends Error {}
 
 export function unreadable(field: string, value: unknown): never {
   if (value === undefined) throw new Unreadable(`${field} is missing`);
-  throw new Unreadable(`${field} cannot be read: ${JSON.stringify(value).slice(0, 80)}`);
+  throw new Unreadable(
+    `${field} cannot be read: ${[...JSON.stringify(value).slice(0, 160)].slice(0, 80).join("")}`,
+  );
 }
 
 export type Fields = Record<string, unknown>;

@@ -88,8 +88,7 @@ export function interpreter(
         return { activity: read({ contract, topics, data: value }), fault: null };
       } catch (error) {
         if (!(error instanceof Unreadable)) throw error;
-        // A quoted value may be cut inside a character, and Postgres cannot store the half that is left.
-        fault ??= `it does not fit the mapping: ${error.message.replace(/\p{Cs}/gu, "")}`;
+        fault ??= `it does not fit the mapping: ${error.message}`;
       }
     }
     return { activity: null, fault };

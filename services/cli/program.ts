@@ -29,6 +29,11 @@ const withFilterOptions = (command: Command): Command =>
     .option("--contract <id>", "only this contract's events")
     .option("--creator <address>", "only this creator's trades");
 
+const withRangeOptions = (command: Command): Command =>
+  command
+    .option("--from-ledger <ledger>", "the first (default: the stream's start)")
+    .option("--to-ledger <ledger>", "the last (default: its cursor)");
+
 export const program = new Command("landfall")
   .description("Turns Stellar payments and Soroban contract events into Postgres rows and signed webhooks.")
   .configureOutput({ writeErr: complain });
@@ -110,15 +115,32 @@ printing(program, "rebuild <contract>", "refold activity, holdings and prices fr
   lazy(() => import("./commands/contracts.ts"), "rebuild"),
 );
 
-printing(
-  program,
-  "replay [address]",
-  "read a ledger range of one stream or all again, recording what is missing",
+withRangeOptions(
+  printing(
+    program,
+    "replay [address]",
+    "read a ledger range of one stream or all again, recording what is missing",
+  ),
 )
-  .option("--from-ledger <ledger>", "the first (default: the stream's start)")
-  .option("--to-ledger <ledger>", "the last (default: its cursor)")
   .option("--dry-run", "only count")
   .action(lazy(() => import("./commands/replay.ts"), "replay"));
+
+withRangeOptions(
+  printing(program, "reconcile", "read a wallet's history again and report where the books differ"),
+)
+  .requiredOption("--wallet <account>", "the wallet")
+  .option("--provider <url>", "ask this Horizon or RPC instead of the configured ones")
+  .option("--csv", "print CSV")
+  .option("--repair", "record what is missing")
+  .action(lazy(() => import("./commands/reconcile.ts"), "reconcile"));
+
+withRangeOptions(printing(program, "accept-gap <address>", "stop looking for history that no provider has"))
+  .requiredOption("--note <text>", "why, for the audit trail")
+  .action(lazy(() => import("./commands/history.ts"), "acceptGap"));
+
+printing(program, "new-epoch", "after a network reset: start every stream over, keeping the old rows")
+  .option("--start-ledger <ledger>", "a number, earliest or now (default: earliest)")
+  .action(lazy(() => import("./commands/history.ts"), "newEpoch"));
 
 const customers = program.command("customers").description("customers and their deposit addresses");
 printing(customers, "add <customer_ref>", "give a customer an address")

@@ -59,3 +59,13 @@ export function parseJsonFlag(name: string, text: string | undefined): unknown {
     throw refuseField(name, "is not valid JSON");
   }
 }
+
+export interface LedgerFlags {
+  fromLedger?: string;
+  toLedger?: string;
+}
+
+export const ledgerRangeIn = (flags: LedgerFlags): object => ({
+  from_ledger: numberOrText(flags.fromLedger),
+  to_ledger: numberOrText(flags.toLedger),
+});

@@ -3,10 +3,12 @@ import type { Service } from "../../libs/runtime/service.ts";
 
 export const service: Service = {
   needs: ["PROVIDER"],
-  start: ({ db, queues, pool, log, instance, settings }) =>
-    new Poller(
-      { db, queues, pool, log: log.child({ service: "poller" }) },
+  start(context) {
+    const { db, queues, log, instance, settings } = context;
+    return new Poller(
+      { db, queues, pool: context.openPool(), log: log.child({ service: "poller" }) },
       instance,
-      settings.POLL_INTERVAL_MS,
-    ),
+      settings,
+    );
+  },
 };

@@ -9,11 +9,11 @@ const CONCURRENCY = 4;
 const HOUSEKEEPING_INTERVAL_MS = 5000;
 
 export const service: Service = {
-  start({ db, queues, log: processLog }) {
+  start({ db, queues, settings, log: processLog }) {
     const log = processLog.child({ service: "store-writer" });
     const worker = queues.work("attributed", CONCURRENCY, async (job, { id }) => {
       const startedAt = performance.now();
-      const committed = await commitJob(db, job);
+      const committed = await commitJob(db, job, { confirmationDepth: settings.CONFIRMATION_DEPTH });
       if (!committed) return { dropped: "the stream was rewound after this job was read" };
       const { wakeUp, deadLetters, fresh, ...counts } = committed;
       const elapsedMs = Math.round(performance.now() - startedAt);

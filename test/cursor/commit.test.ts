@@ -20,7 +20,7 @@ async function startStream() {
     else world.pay(wallet, { muxedId: BigInt(index % 2) });
   }
   const { start, generation } = await findStream(db, wallet);
-  const { records } = await pool.members[0].source.read(wallet, start);
+  const { records } = await pool.members[0].source.read({ address: wallet }, start, "tip");
   const bounds = [start, ...records.map(({ position }) => position)];
   const jobFor = (from, to) =>
     attributeJob(db, passphrase, {

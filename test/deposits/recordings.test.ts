@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { beforeEach, expect, test } from "vitest";
 import { arrivalsInPayment } from "../../libs/deposits/horizon-arrivals.ts";
 import { packagePath } from "../../libs/runtime/package-path.ts";
-import { Horizon } from "../../libs/sources/horizon.ts";
+import { Horizon } from "../../libs/sources/horizon/horizon.ts";
 import { KNOWN_NETWORKS } from "../../libs/stellar/networks.ts";
 
 const FOLDER = packagePath("../shared/recordings/horizon");
@@ -16,16 +16,16 @@ const joined = (record, transaction = "tx_memo_text") => ({ transaction: load(tr
 
 function horizonWith(records, effects = []) {
   const get = async (path) => {
-    if (path === "/") return { status: 200, body: load("root") };
-    if (path.endsWith("/effects")) return { status: 200, body: load(effects.shift()) };
-    return { status: 200, body: { _embedded: { records } } };
+    if (path === "/") return load("root");
+    if (path.endsWith("/effects")) return load(effects.shift());
+    return { _embedded: { records } };
   };
   return new Horizon({ name: "recorded", get }, KNOWN_NETWORKS.pubnet.passphrase);
 }
 
 /** By way of the client and JSON, so that whatever the poller drops is missing here too. */
 async function arrivals(records, wallet, effects) {
-  const page = await horizonWith(records, effects).read(wallet, 0n);
+  const page = await horizonWith(records, effects).read({ address: wallet }, 0n, "tip");
   return page.records.flatMap(({ raw }) => arrivalsInPayment(JSON.parse(JSON.stringify(raw)), wallet));
 }
 

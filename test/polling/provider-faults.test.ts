@@ -28,18 +28,22 @@ test("an unfunded account's 404 is no fault, and its creation is a deposit", asy
   expect(warnings(world)).toEqual([]);
 });
 
-test.each([
-  ["a 429", 2],
-  ["the last request that the limit allows", 0],
-])("nothing is sent for a while after %s", async (_, spent) => {
+test("the request after the last that the limit allows waits its turn", async () => {
+  const { world, faults } = await startUnread();
+  const { provider } = world.context.pool.members[0].source;
+  faults.rateLimit = { perHour: 3600, burst: 1 };
+  for (let request = 0; request < 3; request++) expect(await provider.get("/")).toHaveProperty("network_passphrase");
+});
+
+test("nothing is sent for a while after a 429", async () => {
   const { world, wallet, faults } = await startUnread();
   const { provider } = world.context.pool.members[0].source;
   faults.rateLimit = { perHour: 60, burst: 1 };
-  for (let request = 0; request < spent; request++) await fetch(world.provider.url);
-  await provider.get("/").catch(() => {});
-  expect(provider.limitedUntil - Date.now()).toBeGreaterThan(spent ? 55_000 : 500);
+  for (let request = 0; request < 2; request++) await fetch(world.provider.url);
+  await expect(provider.get("/")).rejects.toThrow("answered 429");
+  expect(provider.limitedUntil - Date.now()).toBeGreaterThan(55_000);
   const asked = world.provider.requests;
-  await expect(provider.get(`/accounts/${wallet}/payments`)).rejects.toThrow("rate-limiting");
+  await expect(provider.get(`/accounts/${wallet}/payments`)).rejects.toThrow("has no requests left");
   expect(world.provider.requests).toBe(asked);
 });
 
@@ -95,7 +99,7 @@ test("pruned history is a visible gap, and what follows it is recorded", async (
   const { world, wallet, faults } = await startUnread();
   const [, , kept] = [1, 2, 3].map(() => world.pay(wallet));
   faults.elderLedger = kept.ledger;
-  await world.start([...WORKERS, "webhook-dispatch"]);
+  await world.start([...WORKERS, "webhook-dispatch", "verifier"]);
   await world.caughtUp(wallet);
   expect(await gapsOf(world, wallet)).toEqual([{ from_ledger: 1000, to_ledger: kept.ledger - 1 }]);
   expect(await world.deposits(wallet)).toMatchObject([{ tx_hash: kept.hash }]);

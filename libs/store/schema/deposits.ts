@@ -109,6 +109,12 @@ export const deposits = pgTable(
     index("deposits_quarantined")
       .on(table.quarantineReason, table.epoch, table.operationId)
       .where(sql`${table.quarantineReason} is not null`),
+    index("deposits_unsettled")
+      .on(table.status, table.epoch, table.operationId)
+      .where(sql`${table.status} <> 'confirmed'`),
+    index("deposits_in_doubt")
+      .on(table.epoch, table.operationId)
+      .where(sql`${table.placed} is null and ${table.status} <> 'reversed'`),
     check("deposits_amount_is_positive", sql`${table.amountStroops} > 0`),
     check(
       "deposits_credit_names_a_customer",

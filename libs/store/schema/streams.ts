@@ -13,6 +13,13 @@ import {
 } from "drizzle-orm/pg-core";
 import { identifier, moment, spanSet } from "../columns.ts";
 
+export interface Dispute {
+  /** A ledger on whose hash the providers differ, and the last on which they are known to agree. */
+  ledger: number;
+  after: number;
+  providers: string[];
+}
+
 /** One row: the network that this database belongs to. */
 export const installation = pgTable(
   "installation",
@@ -23,6 +30,12 @@ export const installation = pgTable(
     epoch: integer().notNull().default(1),
     tipLedger: integer(),
     tipSeenAt: moment(),
+    dispute: jsonb().$type<Dispute>(),
+    haltReason: text(),
+    /** While halted: the last ledger that the old and the new history are known to share. */
+    sharedThroughLedger: integer(),
+    /** A poller has met a hash that does not fit, and waits for the verifier. */
+    isCheckWanted: boolean().notNull().default(false),
     restoredThroughTime: moment(),
     restoredThroughLedger: integer(),
   },
@@ -43,8 +56,16 @@ export const streams = pgTable("streams", {
   covered: spanSet().notNull().default(sql`'{}'`),
   gaps: spanSet().notNull().default(sql`'{}'`),
   quiet: spanSet().notNull().default(sql`'{}'`),
+  /** Gaps that an operator gave up on. They are part of `covered`. */
+  acceptedGaps: spanSet().notNull().default(sql`'{}'`),
   paused: boolean().notNull().default(false),
   haltReason: text(),
+  /** When the present backlog was found and how many ledgers it had, for the time left. */
+  backlogSince: moment(),
+  backlogLedgers: integer(),
+  /** The verifier's last turn at this stream, and the ledger that it reached. */
+  recheckedAt: moment().notNull().defaultNow(),
+  recheckedThrough: integer(),
   advancedAt: moment().notNull().defaultNow(),
   createdAt: moment().notNull().defaultNow(),
 });
@@ -59,6 +80,8 @@ export const deadLetters = pgTable(
       .references(() => streams.id),
     epoch: integer().notNull(),
     position: bigint({ mode: "bigint" }).notNull(),
+    /** Set where the record had no position of its own, and lies between this and the next one's. */
+    after: bigint({ mode: "bigint" }),
     kind: text({ enum: ["unreadable", "conflict"] }).notNull(),
     cause: text().notNull(),
     provider: text().notNull(),
@@ -67,6 +90,8 @@ export const deadLetters = pgTable(
     digest: text().notNull(),
     createdAt: moment().notNull().defaultNow(),
     resolvedAt: moment(),
+    /** Closed by an operator, so that meeting the record again does not open it. */
+    dismissed: boolean().notNull().default(false),
   },
   (table) => [
     uniqueIndex("dead_letters_once").on(table.streamId, table.epoch, table.digest),

@@ -6,8 +6,10 @@ import {
   dismissDeadLetter,
   listDeadLetters,
 } from "../../../libs/admin/dead-letters.ts";
+import { acceptGaps, gapAcceptance } from "../../../libs/admin/history.ts";
 import { redeliver, redeliveredView, redelivery } from "../../../libs/admin/redeliver.ts";
 import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+import { streamView } from "../../../libs/streams/view.ts";
 import { byId, type Routes } from "./routes.ts";
 
 export const operationRoutes: Routes = (api, { db }) => {
@@ -49,6 +51,18 @@ export const operationRoutes: Routes = (api, { db }) => {
       },
     },
     ({ operator, body }) => redeliver(operator, body),
+  );
+
+  api.post(
+    "/gaps/accept",
+    {
+      schema: {
+        summary: "Stop looking for history that no provider has",
+        body: gapAcceptance,
+        response: { 200: z.object({ accepted: streamView.shape.gaps }) },
+      },
+    },
+    ({ operator, body }) => acceptGaps(operator, body),
   );
 
   api.get(

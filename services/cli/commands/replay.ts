@@ -2,16 +2,15 @@ import { replay as replayRange, replayRequest } from "../../../libs/admin/replay
 import { parseInput } from "../../../libs/input/refusal.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-import { asOperator, numberOrText } from "../session.ts";
+import { asOperator, type LedgerFlags, ledgerRangeIn } from "../session.ts";
 
 export async function replay(
   address: string | undefined,
-  flags: Format & { fromLedger?: string; toLedger?: string; dryRun?: boolean },
+  flags: Format & LedgerFlags & { dryRun?: boolean },
 ): Promise<void> {
   const request = parseInput(replayRequest, {
     address,
-    from_ledger: numberOrText(flags.fromLedger),
-    to_ledger: numberOrText(flags.toLedger),
+    ...ledgerRangeIn(flags),
     dry_run: flags.dryRun,
   });
   const results = await asOperator(["REDIS_URL", "STELLAR_NETWORK", "PROVIDER"], (operator) =>

@@ -17,6 +17,7 @@ const LOADERS: Record<ServiceName, () => Promise<{ service: Service }>> = {
   attributor: () => import("../../attributor/service.ts"),
   "store-writer": () => import("../../store-writer/service.ts"),
   "webhook-dispatch": () => import("../../webhook-dispatch/service.ts"),
+  verifier: () => import("../../verifier/service.ts"),
   api: () => import("../../api/service.ts"),
 };
 

@@ -1,3 +1,4 @@
+import ms from "ms";
 import { findingsIn } from "../../../libs/health/indexer-health.ts";
 import { takeSnapshot } from "../../../libs/health/snapshot.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
@@ -14,13 +15,18 @@ export function status({ json }: Format): Promise<void> {
 
     say(`${snapshot.network ?? "No network yet"}, newest ledger ${snapshot.tip_ledger ?? "unknown"}`);
     say();
-    const streams = snapshot.streams.map(({ address, state, cursor_ledger, lag_ledgers, gaps }) => ({
-      stream: address,
-      state,
-      cursor: cursor_ledger,
-      lag: lag_ledgers,
-      gaps: gaps.length,
-    }));
+    const streams = snapshot.streams.map(
+      ({ address, state, cursor_ledger, lag_ledgers, gaps, backfill }) => ({
+        stream: address,
+        state,
+        cursor: cursor_ledger,
+        lag: lag_ledgers,
+        gaps: gaps.length,
+        backfill:
+          backfill &&
+          `${backfill.percent}%${backfill.seconds_left === null ? "" : `, about ${ms(backfill.seconds_left * 1000, { long: true })} left`}`,
+      }),
+    );
     printTable(streams, "Nothing is watched yet. Run `landfall wallets add <account>`.");
     say();
     printTable(

@@ -48,7 +48,11 @@ export async function surround(
   }
   environment.API_TOKEN ||= keptSecret(join(folder, "api-token"));
   environment.SECRET_KEY ||= keptSecret(join(folder, "secret-key"));
-  if (known && !hasProvider) environment.STELLAR_HORIZON_URL = known.horizonUrl;
+  if (known && !hasProvider)
+    Object.assign(environment, {
+      STELLAR_HORIZON_URL: known.horizonUrl,
+      STELLAR_SOROBAN_RPC_URL: known.rpcUrl,
+    });
   if (passphrase) return { environment, folder };
 
   const demo = await startDemoNetwork(join(folder, "ledgers"));

@@ -1,6 +1,6 @@
 import { xdr } from "@stellar/stellar-sdk/base";
-import { formatAmount, parseAmount } from "../stellar/amount.ts";
-import { type Fields, isFields } from "../streams/unreadable.ts";
+import { formatAmount, parseAmount } from "../../stellar/amount.ts";
+import { type Fields, isFields } from "../../streams/unreadable.ts";
 
 export const recordsOf = (page: unknown): unknown[] | undefined => {
   const records = isFields(page) && isFields(page._embedded) ? page._embedded.records : undefined;

@@ -1,20 +1,29 @@
-import { type Fields, isFields } from "../streams/unreadable.ts";
-import { type Provider, ProviderError } from "./provider.ts";
+import { type Fields, isFields } from "../../streams/unreadable.ts";
+import type { Urgency } from "../budget.ts";
+import { type Provider, ProviderError } from "../provider.ts";
 
 /** A refusal that came under HTTP 200. It never means "no events". */
 export class RpcError extends ProviderError {
   /** The ledgers that the answering backend holds, if it refused a start outside them. */
   readonly held?: { oldest: number; latest: number };
+  readonly isOutOfRange: boolean;
 
   constructor(provider: Provider, method: string, message: string) {
     super(provider, `refused ${method}: ${JSON.stringify(message.slice(0, 200))}`);
     const [, oldest, latest] = /within the ledger range: (\d+) - (\d+)/.exec(message) ?? [];
+    // A failed database read has the same code, so only the wording tells them apart.
+    this.isOutOfRange = /ledger range|must be between|(oldest|latest) ledger/i.test(message);
     if (oldest) this.held = { oldest: Number(oldest), latest: Number(latest) };
   }
 }
 
-export async function callRpc(provider: Provider, method: string, params?: object): Promise<Fields> {
-  const { body } = await provider.post({ jsonrpc: "2.0", id: 1, method, params });
+export async function callRpc(
+  provider: Provider,
+  method: string,
+  params?: object,
+  urgency?: Urgency,
+): Promise<Fields> {
+  const body = await provider.post({ jsonrpc: "2.0", id: 1, method, params }, urgency);
   if (isFields(body) && isFields(body.result)) return body.result;
   if (isFields(body) && isFields(body.error))
     throw new RpcError(provider, method, String(body.error.message));

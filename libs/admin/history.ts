@@ -1,0 +1,88 @@
+import { z } from "zod";
+import * as field from "../input/fields.ts";
+import { found, Refusal } from "../input/refusal.ts";
+import type { Operator } from "../runtime/context.ts";
+import { lastWholeLedger, ledgerEnd, MAX_LEDGER } from "../stellar/toid.ts";
+import { audit } from "../store/audit.ts";
+import { dropCheckpointsAfter } from "../store/checkpoints.ts";
+import { clearFold } from "../store/fold.ts";
+import { lockInstallation, updateInstallation } from "../store/installation.ts";
+import { markAccepted } from "../store/progress.ts";
+import { allStreams, lockStream, restartStream } from "../store/streams.ts";
+import { ledgersOf } from "../streams/progress.ts";
+import { earlier, isEmpty, later } from "../streams/spans.ts";
+import { ledgerRange } from "./replay.ts";
+import { resolveStart, startLedger } from "./streams.ts";
+
+export const epochRequest = z.strictObject({ start_ledger: startLedger.optional() });
+
+/** Starts every stream over on a network that has been reset. What was recorded stays, under the old epoch. */
+export async function startEpoch(
+  { context, actor }: Operator,
+  request: z.output<typeof epochRequest>,
+): Promise<{ epoch: number; streams: { stream: string; start_ledger: number }[] }> {
+  const kinds = [...new Set((await allStreams(context.db)).map(({ kind }) => kind))];
+  const starts = new Map(
+    await Promise.all(
+      kinds.map(
+        async (kind) =>
+          [kind, await resolveStart(context.pool, kind, request.start_ledger ?? "earliest")] as const,
+      ),
+    ),
+  );
+  return context.changeStreams(async (tx) => {
+    const { epoch: ended, haltReason, sharedThroughLedger } = await lockInstallation(tx);
+    if (!haltReason) throw new Refusal("conflict", "Nothing is halted, so there is no sign of a reset.");
+    const epoch = ended + 1;
+    const streams = [];
+    for (const stream of await allStreams(tx)) {
+      // History that both chains share, from before a stream's start, may have been credited by an earlier system.
+      const floor =
+        request.start_ledger || !sharedThroughLedger
+          ? 0n
+          : earlier(stream.start, ledgerEnd(sharedThroughLedger));
+      const start = later(floor, starts.get(stream.kind) ?? stream.start);
+      await restartStream(tx, stream.id, epoch, start);
+      if (stream.kind === "contract") await clearFold(tx, stream);
+      streams.push({ stream: stream.address, start_ledger: lastWholeLedger(start) + 1 });
+    }
+    await dropCheckpointsAfter(tx, 0);
+    await updateInstallation(tx, {
+      epoch,
+      haltReason: null,
+      sharedThroughLedger: null,
+      dispute: null,
+      tipLedger: null,
+      restoredThroughLedger: null,
+    });
+    await audit(tx, actor, "history.new_epoch", "history", { epoch, ...request });
+    return { epoch, streams };
+  });
+}
+
+export const gapAcceptance = ledgerRange.extend({
+  address: field.address,
+  note: field.note.describe("Why, for the audit trail"),
+});
+
+/** Stops looking for history that no provider has. Whatever was paid in it stays unrecorded. */
+export function acceptGaps(
+  { context, actor }: Operator,
+  request: z.output<typeof gapAcceptance>,
+): Promise<{ accepted: { from_ledger: number; to_ledger: number }[] }> {
+  const { address, from_ledger = 1, to_ledger = MAX_LEDGER, note } = request;
+  return context.changeStreams(async (tx) => {
+    const stream = found(await lockStream(tx, address), "wallet or contract");
+    const spans = stream.gaps
+      .map(({ after, through }) => ({
+        after: later(after, ledgerEnd(from_ledger - 1)),
+        through: earlier(through, ledgerEnd(to_ledger)),
+      }))
+      .filter((span) => !isEmpty(span));
+    if (spans.length === 0) throw new Refusal("conflict", "There is no gap there.");
+    await markAccepted(tx, stream, spans);
+    const accepted = spans.map(ledgersOf);
+    await audit(tx, actor, "gap.accept", address, { accepted, note });
+    return { accepted };
+  });
+}

@@ -1,0 +1,133 @@
+import { z } from "zod";
+import { providerUrl } from "../config/settings.ts";
+import type { AttributedArrival } from "../deposits/deposit.ts";
+import { type Difference, reconcileSpan } from "../history/reconcile.ts";
+import { account } from "../input/fields.ts";
+import { refuseField } from "../input/refusal.ts";
+import type { Context, Operator } from "../runtime/context.ts";
+import type { SourcePool } from "../sources/source-pool.ts";
+import { formatAmount } from "../stellar/amount.ts";
+import { ledgerOf } from "../stellar/toid.ts";
+import { audit } from "../store/audit.ts";
+import { inTransaction } from "../store/database.ts";
+import { ledgersOf } from "../streams/progress.ts";
+import { type Span, union } from "../streams/spans.ts";
+import type { OnProgress } from "./progress.ts";
+import { ledgerRange, progressIn, spanIn } from "./replay.ts";
+import { requireWallet } from "./wallets.ts";
+
+export const reconcileRequest = ledgerRange.extend({
+  wallet: account,
+  provider: providerUrl.optional(),
+  repair: z.boolean().optional(),
+});
+
+export interface Reconciliation {
+  wallet: string;
+  from_ledger: number;
+  to_ledger: number;
+  /** Nothing differed, and every ledger could be checked. */
+  agrees: boolean;
+  differences: {
+    kind: Difference["kind"];
+    deposit_id: string | null;
+    ledger: number;
+    operation_id: string;
+    tx_hash: string | null;
+    asset: string | null;
+    amount: string | null;
+    detail: string | null;
+    repaired: boolean;
+  }[];
+  /** As they stood before any repair. */
+  totals: {
+    asset: string;
+    chain_count: number;
+    chain_amount: string;
+    stored_count: number;
+    stored_amount: string;
+    difference: string;
+  }[];
+  unchecked: { from_ledger: number; to_ledger: number }[];
+}
+
+/** The URL may be Horizon's or RPC's, so it is tried as both and the one that answers is used. */
+async function poolAt(context: Context, url: string): Promise<SourcePool> {
+  const faults: string[] = [];
+  for (const setting of ["STELLAR_HORIZON_URL", "STELLAR_SOROBAN_RPC_URL"] as const) {
+    const pool = context.openPool({ STELLAR_HORIZON_URL: [], STELLAR_SOROBAN_RPC_URL: [], [setting]: [url] });
+    if ((await pool.candidates("wallet")).length > 0) return pool;
+    faults.push(pool.describeFaults("wallet"));
+  }
+  throw refuseField("provider", `is of no use as Horizon or as RPC. ${faults.join(" ")}`, "unavailable");
+}
+
+export async function reconcile(
+  { context, actor }: Operator,
+  request: z.output<typeof reconcileRequest>,
+  onProgress?: OnProgress,
+): Promise<Reconciliation> {
+  const { wallet, provider, repair = false } = request;
+  const { stream } = await requireWallet(context.db, wallet);
+  const span = spanIn(stream, request);
+  const providers = {
+    pool: provider ? await poolAt(context, provider) : context.pool,
+    db: repair ? context.db : undefined,
+  };
+  if (repair)
+    await inTransaction(context.db, (tx) =>
+      audit(tx, actor, "reconcile.repair", wallet, {
+        ...ledgersOf(span),
+        provider: provider && new URL(provider).host,
+      }),
+    );
+
+  const sums = new Map<string, Record<"chain" | "stored", { count: number; stroops: bigint }>>();
+  const add = (side: "chain" | "stored", deposits: AttributedArrival[]): void => {
+    for (const { asset, amountStroops } of deposits) {
+      const sum = sums.get(asset) ?? { chain: { count: 0, stroops: 0n }, stored: { count: 0, stroops: 0n } };
+      sum[side] = { count: sum[side].count + 1, stroops: sum[side].stroops + amountStroops };
+      sums.set(asset, sum);
+    }
+  };
+  const differences: Reconciliation["differences"] = [];
+  let unchecked: Span[] = [];
+  for await (const compared of reconcileSpan(context, stream, span, {
+    repair,
+    providers,
+    urgency: "backfill",
+  })) {
+    add("chain", compared.onChain);
+    add("stored", compared.stored);
+    unchecked = union(unchecked, compared.unchecked);
+    for (const { kind, position, deposit, detail, isRepaired } of compared.differences) {
+      differences.push({
+        kind,
+        deposit_id: deposit?.id ?? null,
+        ledger: ledgerOf(position),
+        operation_id: String(position),
+        tx_hash: deposit?.txHash ?? null,
+        asset: deposit?.asset ?? null,
+        amount: deposit ? formatAmount(deposit.amountStroops) : null,
+        detail,
+        repaired: isRepaired,
+      });
+    }
+    onProgress?.(...progressIn(span, compared.through));
+  }
+  return {
+    wallet,
+    ...ledgersOf(span),
+    agrees: differences.length + unchecked.length === 0,
+    differences,
+    totals: [...sums].map(([asset, { chain, stored }]) => ({
+      asset,
+      chain_count: chain.count,
+      chain_amount: formatAmount(chain.stroops),
+      stored_count: stored.count,
+      stored_amount: formatAmount(stored.stroops),
+      difference: formatAmount(stored.stroops - chain.stroops),
+    })),
+    unchecked: unchecked.map(ledgersOf),
+  };
+}

@@ -1,0 +1,99 @@
+import type { Context } from "../runtime/context.ts";
+import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
+import { DEEPEST_REWIND, newestCheckpoint, selectCheckpoints } from "../store/checkpoints.ts";
+import { requireInstallation, updateInstallation } from "../store/installation.ts";
+import type { Checkpoint } from "../store/schema/history.ts";
+import { openDispute, settleDispute } from "./dispute.ts";
+import { type Opinion, opinionOf } from "./opinion.ts";
+import { halt, liftHalt, rewind } from "./rewind.ts";
+
+const EVERY_CHECKPOINT = 100_000;
+
+/** The stored history stands up to a ledger, by the word of these providers and against that of none. */
+export interface Upheld {
+  through: number;
+  witnesses: TrackedSource[];
+}
+
+type Stance = Opinion & { member: TrackedSource };
+type Accusation = Exclude<Stance, { kind: "agrees" }>;
+
+async function actOn(
+  context: Context,
+  accusations: Accusation[],
+  stances: Stance[],
+  newest: Checkpoint,
+): Promise<void> {
+  const { db, pool, log } = context;
+  const shared = Math.min(...accusations.map((accusation) => accusation.shared ?? 0));
+  const accusers = accusations.map(({ member }) => member.name);
+  const defenders = stances
+    .filter((stance) => stance.kind === "agrees" && stance.through > shared)
+    .map(({ member }) => member.name);
+  // The provider that gave the hash must take it back itself. While it is away, another's word is only a dispute.
+  const isAbsent =
+    !accusers.includes(newest.provider) && pool.members.some(({ name }) => name === newest.provider);
+  const forks = accusations.flatMap((accusation) => (accusation.kind === "differs" ? accusation : []));
+  const differs = Math.min(...forks.map((fork) => fork.differs));
+
+  if (defenders.length > 0 || isAbsent) {
+    const providers = [
+      ...defenders,
+      ...(isAbsent ? [newest.provider] : []),
+      ...forks.map(({ member }) => member.name),
+    ];
+    // One whose tip is merely low is never read from, and needs no more than that.
+    if (forks.length > 0) await openDispute(db, log, { ledger: differs, after: shared, providers });
+  } else if (forks.length < accusations.length) {
+    await halt(
+      context,
+      newest,
+      shared,
+      `The tip of ${accusers.join(" and ")} has fallen far below ledger ${newest.sequence}`,
+    );
+  } else if (shared === 0 || newest.sequence - differs >= DEEPEST_REWIND) {
+    await halt(
+      context,
+      newest,
+      shared,
+      `The history of ${accusers.join(" and ")} differs from ledger ${differs} or earlier`,
+    );
+  } else {
+    await rewind(context, newest, shared, accusers);
+  }
+}
+
+/** Holds the stored ledger hashes against every provider, and rewinds, halts or opens a dispute if they differ. */
+export async function checkHistory(context: Context): Promise<Upheld | undefined> {
+  const { db, pool } = context;
+  const before = await requireInstallation(db);
+  if (before.isCheckWanted) await updateInstallation(db, { isCheckWanted: false });
+  if (before.dispute) await settleDispute(db, pool, before.dispute);
+  const newest = await newestCheckpoint(db);
+  if (!newest) return undefined;
+
+  const older = (): Promise<Checkpoint[]> => selectCheckpoints(db, EVERY_CHECKPOINT, newest.sequence);
+  const ask = async (member: TrackedSource): Promise<Stance | undefined> => {
+    const opinion = await opinionOf(member, newest, older).catch(unanswered);
+    return opinion && { ...opinion, member };
+  };
+  // One that has failed may hang, so it is waited for only if no other is left.
+  const working = await pool.candidates();
+  const stances = (
+    await Promise.all(pool.members.filter((member) => !member.fault || working.includes(member)).map(ask))
+  ).flatMap((stance) => stance ?? []);
+  const accusations = stances.filter((stance) => stance.kind !== "agrees");
+  if (accusations.length > 0) await actOn(context, accusations, stances, newest);
+
+  const { dispute, haltReason } = await requireInstallation(db);
+  const agreeing = stances.filter((stance) => stance.kind === "agrees");
+  const through = Math.max(0, ...agreeing.map((stance) => stance.through));
+  if (haltReason && accusations.length === 0 && through === newest.sequence) await liftHalt(context);
+  if (haltReason || through === 0 || (!dispute && accusations.some(({ kind }) => kind === "differs")))
+    return undefined;
+  if (dispute) return { through: Math.min(through, dispute.after), witnesses: [] };
+  return {
+    through,
+    witnesses: agreeing.filter((stance) => stance.through === newest.sequence).map(({ member }) => member),
+  };
+}

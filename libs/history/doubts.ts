@@ -1,0 +1,109 @@
+import { announceStatus } from "../deposits/events.ts";
+import { reread, runJob } from "../pipeline/reread.ts";
+import type { Context } from "../runtime/context.ts";
+import { backoffMs } from "../runtime/loop.ts";
+import type { Source } from "../sources/source.ts";
+import { unanswered } from "../sources/tracked-source.ts";
+import { ledgerEnd } from "../stellar/toid.ts";
+import { audit } from "../store/audit.ts";
+import { inTransaction } from "../store/database.ts";
+import { lockDeposit, type StoredDeposit, updateDeposit } from "../store/deposits.ts";
+import { lockInstallation } from "../store/installation.ts";
+import { emit, NOTHING_OWED } from "../store/outbox.ts";
+import type { Stream } from "../store/schema/streams.ts";
+import { streamsById } from "../store/streams.ts";
+import { depositsInDoubt } from "../store/unsettled-deposits.ts";
+import { cursorLedgerOf } from "../streams/progress.ts";
+import { later } from "../streams/spans.ts";
+import type { Upheld } from "./check-history.ts";
+
+const MOST_AT_ONCE = 1000;
+/** A lagging backend also says "not found", so that must be heard this often, over as many checks. */
+const DENIALS_A_CHECK = 3;
+const CHECKS_TO_REVERSE = 3;
+
+/** Settles the deposits that a rewind left without a position, and that reading the range again did not find. */
+export class Doubts {
+  #cases = new Map<string, { denials: number; tries: number; nextAt: number }>();
+  #due: { deposit: StoredDeposit; stream: Stream }[] = [];
+
+  constructor(private readonly context: Context) {}
+
+  /** Whether any is ready to be looked into, which takes a fresh check of history first. */
+  async areDue(): Promise<boolean> {
+    const { db } = this.context;
+    const deposits = await depositsInDoubt(db, MOST_AT_ONCE);
+    this.#cases = new Map(
+      deposits.map(({ id }) => [id, this.#cases.get(id) ?? { denials: 0, tries: 0, nextAt: 0 }]),
+    );
+    const streams = await streamsById(
+      db,
+      deposits.map(({ streamId }) => streamId),
+    );
+    this.#due = deposits.flatMap((deposit) => {
+      const stream = streams.get(deposit.streamId);
+      const isRead = stream && cursorLedgerOf(stream) >= deposit.ledger;
+      return isRead && (this.#cases.get(deposit.id)?.nextAt ?? 0) <= Date.now() ? { deposit, stream } : [];
+    });
+    return this.#due.length > 0;
+  }
+
+  async settle({ through, witnesses }: Upheld): Promise<void> {
+    for (const { deposit, stream } of this.#due.splice(0)) {
+      const known = this.#cases.get(deposit.id);
+      const holders = witnesses.filter(({ head }) => head && head.oldest <= deposit.ledger);
+      if (!known || through < deposit.ledger || holders.length === 0) continue;
+      const answers = await Promise.all(
+        holders.map((holder) => holder.call((source) => lookUp(source, deposit.txHash)).catch(unanswered)),
+      );
+      const providers = holders.map(({ name }) => name);
+      const ledger = answers.find((answer) => typeof answer === "number");
+      known.denials = answers.every((answer) => answer === "absent") ? known.denials + 1 : 0;
+      if (ledger !== undefined) {
+        known.nextAt = Date.now() + backoffMs(3 + known.tries++, 600_000);
+        await this.#readLedger(stream, ledger);
+      } else if (answers.includes("failed")) {
+        await this.#reverse(deposit.id, stream, { evidence: "its transaction has failed", providers });
+      } else if (known.denials >= CHECKS_TO_REVERSE) {
+        await this.#reverse(deposit.id, stream, {
+          evidence: "its ledger was replaced, and its transaction is in no other",
+          providers,
+        });
+      }
+    }
+  }
+
+  /** The transaction stands, so the page that should have listed it left it out. */
+  async #readLedger(stream: Stream, ledger: number): Promise<void> {
+    const span = {
+      after: later(stream.start, ledgerEnd(ledger - 1)),
+      through: ledgerEnd(Math.min(ledger, cursorLedgerOf(stream))),
+    };
+    for await (const { jobs } of reread(this.context, stream, span))
+      for (const job of jobs) await runJob(this.context, job);
+  }
+
+  async #reverse(id: string, stream: Stream, detail: object): Promise<void> {
+    const { db, queues, log } = this.context;
+    const wakeUp = await inTransaction(db, async (tx) => {
+      const { dispute, haltReason } = await lockInstallation(tx);
+      const deposit = await lockDeposit(tx, id);
+      if (dispute || haltReason || !deposit || deposit.placed || deposit.status === "reversed")
+        return NOTHING_OWED;
+      await updateDeposit(tx, id, { status: "reversed" });
+      await audit(tx, "landfall", "deposit.reverse", id, detail);
+      log.error({ deposit: id, ...detail }, "a deposit is reversed");
+      return emit(tx, announceStatus({ ...deposit, status: "reversed" }, stream.id, deposit.credited));
+    });
+    queues.wakeDispatchers(wakeUp);
+  }
+}
+
+/** The ledger that holds a transaction, if it succeeded. */
+async function lookUp(source: Source, hash: string): Promise<number | "failed" | "absent"> {
+  for (let denials = 0; denials < DENIALS_A_CHECK; denials++) {
+    const found = await source.transaction(hash);
+    if (found) return found.successful ? found.ledger : "failed";
+  }
+  return "absent";
+}

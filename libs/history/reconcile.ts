@@ -1,0 +1,128 @@
+import type { AttributedArrival } from "../deposits/deposit.ts";
+import { differenceBetween } from "../deposits/identity.ts";
+import { attributeJob } from "../pipeline/attribute.ts";
+import { type Providers, reread, runJob } from "../pipeline/reread.ts";
+import type { AttributedJob } from "../queues/jobs.ts";
+import { depositFromWire } from "../queues/wire.ts";
+import type { Context } from "../runtime/context.ts";
+import type { Urgency } from "../sources/budget.ts";
+import { depositsInTheWay } from "../store/deposits.ts";
+import type { Stream } from "../store/schema/streams.ts";
+import { isEmpty, type Span } from "../streams/spans.ts";
+
+export interface Difference {
+  kind: "missing" | "extra" | "differing" | "unreadable";
+  position: bigint;
+  deposit?: AttributedArrival;
+  detail: string | null;
+  isRepaired: boolean;
+}
+
+/** One stretch of a wallet's history, as a provider has it and as it is stored. */
+export interface Compared {
+  onChain: AttributedArrival[];
+  stored: AttributedArrival[];
+  differences: Difference[];
+  /** What no provider could speak for. */
+  unchecked: Span[];
+  through: bigint;
+}
+
+/** A lagging backend's short page makes stored deposits look extra, so such an end is asked for again. */
+const TRIES_AT_THE_END = 4;
+
+async function compare(
+  { db }: Context,
+  stream: Stream,
+  span: Span,
+  jobs: AttributedJob[],
+): Promise<Pick<Compared, "onChain" | "stored" | "differences">> {
+  const onChain = jobs.flatMap((job) =>
+    job.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed")),
+  );
+  const rows = isEmpty(span)
+    ? []
+    : await depositsInTheWay(
+        db,
+        stream,
+        span,
+        onChain.map(({ id }) => id),
+      );
+  const standing = rows.filter(({ status, epoch }) => status !== "reversed" && epoch === stream.epoch);
+  const stored = standing.filter(
+    ({ operationId }) => operationId > span.after && operationId <= span.through,
+  );
+  const [standingById, seenIds] = [
+    new Map(standing.map((row) => [row.id, row])),
+    new Set(onChain.map(({ id }) => id)),
+  ];
+  const about = (
+    kind: Difference["kind"],
+    deposit: AttributedArrival,
+    detail: string | null = null,
+  ): Difference => ({ kind, position: deposit.operationId, deposit, detail, isRepaired: false });
+  const differences = [
+    ...onChain.flatMap((seen) => {
+      const row = standingById.get(seen.id);
+      if (!row) return about("missing", seen);
+      const detail =
+        differenceBetween(row, seen) ??
+        (row.operationId === seen.operationId
+          ? undefined
+          : `TOID: ${row.operationId} stored, ${seen.operationId} seen`);
+      return detail ? about("differing", seen, detail) : [];
+    }),
+    ...stored.filter(({ id }) => !seenIds.has(id)).map((row) => about("extra", row)),
+    ...jobs
+      .flatMap((job) => job.unreadable)
+      .map(
+        ({ position, cause }): Difference => ({
+          kind: "unreadable",
+          position: BigInt(position),
+          detail: cause,
+          isRepaired: false,
+        }),
+      ),
+  ];
+  return { onChain, stored, differences };
+}
+
+/** Reads a span of a wallet again and holds it against the stored rows. A repair records what is missing, and raises what differs. */
+export async function* reconcileSpan(
+  context: Context,
+  stream: Stream,
+  span: Span,
+  { repair, providers = context, urgency }: { repair: boolean; providers?: Providers; urgency: Urgency },
+): AsyncGenerator<Compared> {
+  for (let after = span.after, tries = 1; after < span.through; tries++) {
+    for await (const { jobs, unavailable, complete, quiet, hasMore } of reread(
+      providers,
+      stream,
+      { after, through: span.through },
+      urgency,
+    )) {
+      const attributed = (
+        await Promise.all(jobs.map((job) => attributeJob(context.db, context.passphrase, job)))
+      ).flatMap((job) => job ?? []);
+      const compared = await compare(context, stream, complete, attributed);
+      if (repair && compared.differences.some(({ kind }) => kind !== "extra")) {
+        const recorded = new Set<string>();
+        for (const job of attributed)
+          for (const { id } of (await runJob(context, job))?.fresh ?? []) recorded.add(id);
+        for (const difference of compared.differences)
+          difference.isRepaired = difference.kind === "missing" && recorded.has(difference.deposit?.id ?? "");
+      }
+      after = complete.through;
+      yield { ...compared, unchecked: [unavailable].filter((each) => !isEmpty(each)), through: after };
+      if (hasMore) continue;
+
+      const end = await compare(context, stream, quiet, []);
+      const unchecked = [{ after: isEmpty(quiet) ? after : quiet.through, through: span.through }].filter(
+        (each) => !isEmpty(each),
+      );
+      if (end.differences.length + unchecked.length > 0 && tries < TRIES_AT_THE_END) break;
+      after = span.through;
+      yield { ...end, unchecked, through: after };
+    }
+  }
+}

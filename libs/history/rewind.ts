@@ -1,0 +1,65 @@
+import type { Context } from "../runtime/context.ts";
+import { ledgerEnd } from "../stellar/toid.ts";
+import { audit } from "../store/audit.ts";
+import { dropCheckpointsAfter, newestCheckpoint } from "../store/checkpoints.ts";
+import type { Transaction } from "../store/database.ts";
+import { resolveDeadLettersAfter } from "../store/dead-letters.ts";
+import { unfoldAfter } from "../store/fold.ts";
+import { lockInstallation, updateInstallation } from "../store/installation.ts";
+import { rewindStreams } from "../store/progress.ts";
+import type { Checkpoint } from "../store/schema/history.ts";
+import { haltStreams } from "../store/streams.ts";
+import { unplaceDepositsAfter } from "../store/unsettled-deposits.ts";
+
+/** False if a second verifier has acted on the same evidence, or a dispute has opened since. */
+async function stillStands(tx: Transaction, newest: Checkpoint): Promise<boolean> {
+  const { dispute, haltReason } = await lockInstallation(tx);
+  return !dispute && !haltReason && (await newestCheckpoint(tx, newest.sequence))?.hash === newest.hash;
+}
+
+/**
+ * Has everything after a ledger read again. Its deposits give up their positions and keep their
+ * status: each is then either found again or, on evidence of its own, reversed.
+ */
+export function rewind(
+  context: Context,
+  newest: Checkpoint,
+  shared: number,
+  providers: string[],
+): Promise<void> {
+  return context.changeStreams(async (tx) => {
+    if (!(await stillStands(tx, newest))) return;
+    const position = ledgerEnd(shared);
+    await dropCheckpointsAfter(tx, shared);
+    // First, so that every job either has committed and is undone below, or rolls back.
+    const streams = await rewindStreams(tx, position);
+    const deposits = await unplaceDepositsAfter(tx, position);
+    for (const stream of streams) if (stream.kind === "contract") await unfoldAfter(tx, stream, position);
+    await resolveDeadLettersAfter(tx, position);
+    const detail = { from_ledger: shared + 1, to_ledger: newest.sequence, providers, deposits };
+    await audit(tx, "landfall", "history.rewind", "history", detail);
+    context.log.error(detail, "recent history has changed, and is being read again");
+  });
+}
+
+export function halt(context: Context, newest: Checkpoint, shared: number, evidence: string): Promise<void> {
+  const haltReason = `${evidence}, as after a network reset. If it was one, run \`landfall new-epoch\`.`;
+  return context.changeStreams(async (tx) => {
+    if (!(await stillStands(tx, newest))) return;
+    await updateInstallation(tx, { haltReason, sharedThroughLedger: shared || null });
+    await haltStreams(tx, haltReason);
+    await audit(tx, "landfall", "history.halt", "history", { evidence });
+    context.log.error(`Halted. ${haltReason}`);
+  });
+}
+
+/** The stored history has come back, so it was the provider that was wrong. */
+export function liftHalt(context: Context): Promise<void> {
+  return context.changeStreams(async (tx) => {
+    if (!(await lockInstallation(tx)).haltReason) return;
+    await updateInstallation(tx, { haltReason: null, sharedThroughLedger: null });
+    await haltStreams(tx, null);
+    await audit(tx, "landfall", "history.resume", "history");
+    context.log.warn("the providers show the stored history again, so the halt is lifted");
+  });
+}

@@ -1,0 +1,82 @@
+import { reread, runJob } from "../pipeline/reread.ts";
+import type { Context } from "../runtime/context.ts";
+import { ledgerEnd } from "../stellar/toid.ts";
+import { clearAlarms, raiseAlarm } from "../store/alarms.ts";
+import { requireInstallation } from "../store/installation.ts";
+import type { Stream } from "../store/schema/streams.ts";
+import { activeStreams, markRechecked } from "../store/streams.ts";
+import { cursorLedgerOf, ledgersOf } from "../streams/progress.ts";
+import { later, type Span } from "../streams/spans.ts";
+import { reconcileSpan } from "./reconcile.ts";
+
+/** About ten minutes: a provider that leaves a payment out for less than that is found out. */
+const OVERLAP_LEDGERS = 120;
+/** About an hour. A stream's first check, or its first in a long time, goes no further back than this for each stream there is. */
+const WINDOW_LEDGERS = 720;
+const ROUND_MS = 10_000;
+/** With many streams each takes its turn at this pace, so that requests do not grow with their number. */
+const TURN_MS = 20_000;
+const FEW_STREAMS = 3;
+/** Keeps the check to about a hundredth of the time, however busy a stream is. */
+const REST_FACTOR = 100;
+const LONGEST_REST_MS = 300_000;
+
+async function recheckWallet(context: Context, stream: Stream, span: Span): Promise<void> {
+  const { db, log } = context;
+  for await (const { differences, stored } of reconcileSpan(context, stream, span, {
+    repair: true,
+    urgency: "spare",
+  })) {
+    for (const { kind, deposit, isRepaired } of differences) {
+      if (isRepaired)
+        log.warn(
+          { stream: stream.address, deposit: deposit?.id },
+          "recorded a deposit that a provider had left out",
+        );
+      if (kind === "extra" && deposit)
+        await raiseAlarm(
+          db,
+          "not_on_chain",
+          deposit.id,
+          `is recorded for ${stream.address}, but a provider no longer lists it`,
+        );
+    }
+    const listed = stored.filter(({ id }) => !differences.some(({ deposit }) => deposit?.id === id));
+    await clearAlarms(
+      db,
+      "not_on_chain",
+      listed.map(({ id }) => id),
+    );
+  }
+}
+
+async function recheckContract(context: Context, stream: Stream, span: Span): Promise<void> {
+  for await (const { jobs } of reread(context, stream, span, "spare"))
+    for (const job of jobs) await runJob(context, job);
+}
+
+/** Reads the recent past of the stream whose turn it is, and returns how long to rest. */
+export async function recheckNextStream(context: Context): Promise<number> {
+  const { db, log } = context;
+  const { tipLedger, dispute } = await requireInstallation(db);
+  const streams = await activeStreams(db);
+  const turnMs = streams.length > FEW_STREAMS ? TURN_MS : ROUND_MS / Math.max(1, streams.length);
+  // One that is still catching up needs the requests itself.
+  const [stream] = streams
+    .filter((each) => !each.backlogSince && cursorLedgerOf(each) >= (tipLedger ?? 0) - OVERLAP_LEDGERS)
+    .sort((a, b) => a.recheckedAt.getTime() - b.recheckedAt.getTime());
+  if (!stream || dispute || Date.now() - stream.recheckedAt.getTime() < ROUND_MS / 2) return turnMs;
+
+  const cursor = cursorLedgerOf(stream);
+  const from = Math.max(
+    Math.min(stream.recheckedThrough ?? 0, cursor) - OVERLAP_LEDGERS,
+    cursor - WINDOW_LEDGERS * streams.length,
+  );
+  const span = { after: later(stream.start, ledgerEnd(Math.max(0, from))), through: ledgerEnd(cursor) };
+  const startedAt = Date.now();
+  await markRechecked(db, stream, stream.recheckedThrough);
+  await (stream.kind === "wallet" ? recheckWallet : recheckContract)(context, stream, span);
+  await markRechecked(db, stream, cursor);
+  log.debug({ stream: stream.address, ...ledgersOf(span) }, "read again");
+  return Math.max(turnMs, Math.min(LONGEST_REST_MS, (Date.now() - startedAt) * REST_FACTOR));
+}

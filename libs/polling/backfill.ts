@@ -1,0 +1,171 @@
+import pLimit from "p-limit";
+import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
+import { hasDepositsAfter } from "../store/deposits.ts";
+import { markCovered, noteBacklog } from "../store/progress.ts";
+import { ledgersLeft } from "../streams/progress.ts";
+import { earlier, holds, isEmpty, later, OPEN_END, type Span, without } from "../streams/spans.ts";
+import { HoleSchedule } from "./hole-schedule.ts";
+import { type Reading, readSpan, streamRequest } from "./read-span.ts";
+import type { PollerTools, StreamState } from "./stream-state.ts";
+
+/** Reading side by side pays only where the wait for a page is longer than the work on it. */
+const SLOW_PAGE_MS = 40;
+const NO_PROVIDER_WAIT_MS = 250;
+/** Reading quiet holes again is a precaution, which must not use up a rate limit. */
+const QUIET_READ_INTERVAL_MS = 3000;
+
+/** What all of one poller's backfills share. */
+export class BackfillSlots {
+  readonly limit: ReturnType<typeof pLimit>;
+  nextQuietReadAt = 0;
+
+  constructor(readers: number) {
+    this.limit = pLimit(readers);
+  }
+
+  get hasRoom(): boolean {
+    return this.limit.activeCount + this.limit.pendingCount < this.limit.concurrency;
+  }
+}
+
+/** Reads what one stream lacks behind its tail: a backlog, lost jobs, and gaps that a provider now has. */
+export class Backfill {
+  /** The part of the tail before this is a backlog, and is read here, so that new ledgers need not wait for it. */
+  boundary: bigint | undefined;
+  readonly #schedule = new HoleSchedule();
+  /** Reads under way, by where they start, and scouts, by where their hole ends. */
+  readonly #reads = new Set<bigint>();
+  readonly #scouts = new Set<bigint>();
+  /** Where a scout found nothing up to a hole's end. */
+  readonly #barren = new Map<bigint, bigint>();
+  /** Ledgers in one run, while the backlog is worth sharing out. */
+  #stride: number | undefined;
+  #closed = false;
+
+  constructor(
+    private readonly state: StreamState,
+    private readonly tools: PollerTools,
+    private readonly slots: BackfillSlots,
+    /** Called when the backlog has been read up to the boundary. */
+    private readonly onCaughtUp?: () => void,
+  ) {}
+
+  /** Starts whatever reads are due and have room. */
+  advance(): void {
+    if (this.#closed) return;
+    const holes = this.#holes();
+    const due = this.#schedule.due(holes);
+    if (holes.length === 0 && this.state.stream.backlogSince && this.#reads.size === 0)
+      this.#run(this.#reads, -1n, () => this.#noteBacklog(false));
+    if (due.length === 0 || this.tools.isFull(this.state, "backfill")) return;
+    for (const hole of due) {
+      if (this.#reads.has(hole.after) || (this.#reads.size > 0 && !this.slots.hasRoom)) continue;
+      if (holds(this.state.stream.quiet, hole)) {
+        if (Date.now() < this.slots.nextQuietReadAt) continue;
+        this.slots.nextQuietReadAt = Date.now() + QUIET_READ_INTERVAL_MS;
+      }
+      this.#run(this.#reads, hole.after, () => this.#read(hole));
+    }
+    for (const { hole, middle } of this.#splits(due)) {
+      if (this.slots.hasRoom) this.#run(this.#scouts, hole.through, () => this.#scout(hole, middle));
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  #holes(): Span[] {
+    const { stream, inFlight, unread } = this.state;
+    const oldest = this.tools.pool.oldest(stream.kind);
+    const fillable = stream.gaps.flatMap(({ after, through }) =>
+      oldest === undefined
+        ? []
+        : without({ after: later(after, ledgerEnd(oldest - 1)), through }, inFlight.flights),
+    );
+    const bounded = unread.map((span) =>
+      span.through === OPEN_END ? { after: span.after, through: this.boundary ?? span.after } : span,
+    );
+    return [...bounded.filter((span) => !isEmpty(span)), ...fillable];
+  }
+
+  /** The widest holes first. Halving them as readers fall idle shares out even a lopsided history. */
+  #splits(holes: Span[]): { hole: Span; middle: bigint }[] {
+    const stride = this.#stride ?? Number.POSITIVE_INFINITY;
+    return holes
+      .filter(({ through }) => !this.#scouts.has(through))
+      .map((hole) => {
+        const first = lastWholeLedger(hole.after);
+        const width =
+          lastWholeLedger(earlier(hole.through, this.#barren.get(hole.through) ?? OPEN_END)) - first;
+        return { hole, width, middle: ledgerEnd(first + Math.ceil((width + Math.min(stride, width)) / 2)) };
+      })
+      .filter(({ width }) => width >= 3 * stride)
+      .sort((a, b) => b.width - a.width);
+  }
+
+  #run(underWay: Set<bigint>, key: bigint, work: () => Promise<void>): void {
+    underWay.add(key);
+    const finish = (waitMs: number): void => {
+      setTimeout(() => {
+        underWay.delete(key);
+        this.advance();
+      }, waitMs).unref();
+    };
+    this.slots
+      .limit(() => (this.#closed || this.tools.isFull(this.state, "backfill") ? undefined : work()))
+      .then(
+        () => finish(0),
+        (error: unknown) => {
+          if (!this.#closed && !(error instanceof NoProvider))
+            this.tools.log.warn(
+              { err: error, stream: this.state.stream.address },
+              "a backfill read failed and will be retried",
+            );
+          finish(error instanceof NoProvider ? NO_PROVIDER_WAIT_MS : 4 * NO_PROVIDER_WAIT_MS);
+        },
+      );
+  }
+
+  async #take(span: Span, manner: "resume" | "scout"): Promise<Reading> {
+    const reading = await readSpan(this.tools, streamRequest(this.state.stream, span, "backfill", manner));
+    if (!reading || this.#closed) throw new NoProvider();
+    await this.state.apply(reading);
+    return reading;
+  }
+
+  async #read(hole: Span): Promise<void> {
+    const { hasMore, complete, quiet, ceiling, firstPageMs, member } = await this.#take(hole, "resume");
+    if (hasMore) {
+      const isWorthSharing = firstPageMs >= SLOW_PAGE_MS && !member.source.provider.budget.isTight;
+      this.#stride = isWorthSharing
+        ? Math.max(1, lastWholeLedger(complete.through) - lastWholeLedger(complete.after))
+        : undefined;
+      if (!this.state.stream.backlogSince) await this.#noteBacklog(true, ceiling);
+      return;
+    }
+    if (hole.through === this.boundary && this.onCaughtUp) return this.onCaughtUp();
+    const isBelieved = quiet.through === hole.through && this.#schedule.isSettled(hole, ceiling);
+    // With a deposit past the hole, some backend can prove its end, and no empty page is needed.
+    if (isBelieved && !(await hasDepositsAfter(this.tools.db, this.state.stream, hole.through))) {
+      await this.state.change((db, stream) => markCovered(db, stream, quiet));
+    }
+    this.#schedule.rest(hole);
+  }
+
+  async #scout(hole: Span, middle: bigint): Promise<void> {
+    const { complete } = await this.#take({ after: middle, through: hole.through }, "scout");
+    if (isEmpty(complete)) this.#barren.set(hole.through, middle);
+    // What it left before its first record is known to hold nothing worth another scout.
+    else if (complete.after > middle) this.#barren.set(complete.after, middle);
+  }
+
+  #noteBacklog(isStarting: boolean, tip = 0): Promise<void> {
+    if (!isStarting) this.#barren.clear();
+    return this.state.change((db, stream) =>
+      noteBacklog(db, stream, isStarting ? ledgersLeft(stream, tip) : null),
+    );
+  }
+}
+
+class NoProvider extends Error {}

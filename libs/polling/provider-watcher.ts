@@ -1,0 +1,50 @@
+import type { Logger } from "../runtime/logger.ts";
+import { every, type Loop } from "../runtime/loop.ts";
+import type { StreamKind } from "../sources/source.ts";
+import { type SourcePool, STILL_MS } from "../sources/source-pool.ts";
+import { unanswered } from "../sources/tracked-source.ts";
+import { replaceAlarms } from "../store/alarms.ts";
+import type { Database } from "../store/database.ts";
+import { recordTip } from "../store/installation.ts";
+
+export const HEAD_INTERVAL_MS = 10_000;
+const ALERT_HEAD_INTERVAL_MS = 3000;
+const TICK_MS = 1000;
+
+/** Keeps every provider's head known, so that a takeover or a return needs no wait, and tells health what is wrong. */
+export function watchProviders(
+  { pool, db, log }: { pool: SourcePool; db: Database; log: Logger },
+  kindsInUse: () => StreamKind[],
+  onTick: () => void,
+): Loop {
+  let [recorded, recordedAt, alarmed]: [number | undefined, number, string] = [undefined, 0, ""];
+  return every(TICK_MS, "watching the providers", log, async () => {
+    const { members } = pool;
+    const isStill =
+      members.length > 1 && members.every(({ advancedAt }) => Date.now() - advancedAt > STILL_MS);
+    for (const member of members) {
+      const intervalMs = isStill || member.isTrailing ? ALERT_HEAD_INTERVAL_MS : HEAD_INTERVAL_MS;
+      const isDue = member.head ? Date.now() - member.askedAt >= intervalMs : !member.isResting;
+      // Not awaited, since it may hang.
+      if (isDue) void member.refreshHead().catch(unanswered);
+    }
+    onTick();
+
+    if (pool.tip && (pool.tip !== recorded || Date.now() - recordedAt >= HEAD_INTERVAL_MS / 2)) {
+      [recorded, recordedAt] = [pool.tip, Date.now()];
+      await recordTip(db, pool.tip);
+    }
+    const alarms = members.flatMap(({ name, fault, head, isTrailing, source }) => {
+      const objection =
+        head &&
+        kindsInUse()
+          .map((kind) => source.objection(kind))
+          .find(Boolean);
+      const message = fault ?? objection ?? (isTrailing ? `${name} is behind the others` : undefined);
+      return message ? { subject: name, message } : [];
+    });
+    if (JSON.stringify(alarms) === alarmed) return;
+    await replaceAlarms(db, "provider", alarms);
+    alarmed = JSON.stringify(alarms);
+  });
+}

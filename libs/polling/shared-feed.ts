@@ -1,0 +1,113 @@
+import { Loop } from "../runtime/loop.ts";
+import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
+import { advanceMany } from "../store/progress.ts";
+import { holds, isEmpty, later, OPEN_END, type Span, union } from "../streams/spans.ts";
+import { type Follower, NO_PROVIDER_WAIT_MS } from "./follower.ts";
+import { type Reading, readSpan } from "./read-span.ts";
+import type { PollerTools } from "./stream-state.ts";
+
+const REQUESTS_FOR_A_LEDGER = 1.5;
+const REQUESTS_FOR_A_WALLET = 3;
+
+/**
+ * Where the feed should stand for wallets that join it, given the ledgers that they have reached.
+ * Going back costs requests for each ledger, and leaving a wallet to catch up alone costs some for each wallet.
+ */
+export function cheapestStart(present: number, reached: number[]): number {
+  const behind = reached.filter((ledger) => ledger < present).sort((a, b) => a - b);
+  const costOf = (ledger: number, alone: number): number =>
+    (present - ledger) * REQUESTS_FOR_A_LEDGER + alone * REQUESTS_FOR_A_WALLET;
+  return [...behind, present]
+    .map((ledger, alone) => ({ ledger, cost: costOf(ledger, alone) }))
+    .reduce((best, next) => (next.cost < best.cost ? next : best)).ledger;
+}
+
+/** Follows the whole network once and hands each wallet its part, so that requests do not grow with wallets. */
+export class SharedFeed {
+  readonly loop: Loop;
+  #readThrough = 0;
+  #quiet: Span[] = [];
+
+  constructor(
+    private readonly tools: PollerTools,
+    private readonly members: () => Follower[],
+    idleMs: number,
+  ) {
+    this.loop = new Loop("reading the network's payments", tools.log, () => this.#step(idleMs));
+  }
+
+  async #step(idleMs: number): Promise<number> {
+    const members = this.members();
+    if (members.length === 0 || this.tools.isFull(undefined, "tail")) return idleMs;
+    if (!(await this.#admit(members))) return NO_PROVIDER_WAIT_MS;
+    const wallets = new Set(members.map(({ state }) => state.stream.address));
+    const reading = await readSpan(this.tools, {
+      kind: "wallet",
+      span: { after: ledgerEnd(this.#readThrough), through: OPEN_END },
+      quiet: this.#quiet,
+      fetch: (source, after) => source.readWallets(wallets, after, "tip"),
+      manner: "resume",
+    });
+    if (!reading) return NO_PROVIDER_WAIT_MS;
+    if (reading.isCut) this.tools.onCut();
+    await this.#fanOut(members, reading);
+    this.#readThrough = lastWholeLedger(reading.complete.through);
+    this.#quiet = union(this.#quiet, [reading.quiet]).filter(
+      ({ through }) => through > reading.complete.through,
+    );
+    if (!reading.hasMore) return idleMs;
+    return isEmpty(reading.complete) && isEmpty(reading.unavailable) ? NO_PROVIDER_WAIT_MS : 0;
+  }
+
+  /** What a new member lacks before the feed's position is its own backfill. */
+  async #admit(members: Follower[]): Promise<boolean> {
+    const joining = members.filter(({ backfill }) => backfill.boundary === undefined);
+    if (joining.length === members.length) {
+      const [lead] = await this.tools.pool.candidates("wallet");
+      this.#readThrough = lead ? await this.tools.ceiling(lead) : 0;
+      this.#quiet = [];
+    }
+    if (this.#readThrough === 0) return false;
+    this.#readThrough = cheapestStart(
+      this.#readThrough,
+      joining.map(({ state }) => lastWholeLedger(state.tail.after)),
+    );
+    for (const { backfill } of joining) {
+      backfill.boundary = ledgerEnd(this.#readThrough);
+      backfill.advance();
+    }
+    return true;
+  }
+
+  /** Only wallets that were paid get jobs. One statement moves the rest on. */
+  async #fanOut(
+    members: Follower[],
+    { member, unavailable, complete, quiet, records }: Reading,
+  ): Promise<void> {
+    const paid = new Map<string | undefined, typeof records>();
+    for (const record of records) paid.set(record.wallet, [...(paid.get(record.wallet) ?? []), record]);
+    const moves = await Promise.all(
+      members.map(async ({ state, backfill }) => {
+        if (!isEmpty(unavailable)) backfill.boundary = later(backfill.boundary ?? 0n, unavailable.through);
+        const after = later(state.tail.after, complete.after);
+        const own = paid.get(state.stream.address)?.filter(({ position }) => position > after) ?? [];
+        const last = own.at(-1)?.position;
+        if (last) await state.enqueue(member.name, { after, through: last }, own);
+        return { state, stream: state.stream, after: last ?? after };
+      }),
+    );
+    const moving = moves.filter(
+      ({ stream, after }) =>
+        after < complete.through ||
+        !holds(union(stream.quiet, stream.covered, [{ after: 0n, through: stream.start }]), quiet),
+    );
+    const asOf = performance.now();
+    const moved = new Map(
+      (await advanceMany(this.tools.db, moving, complete.through, quiet)).map((stream) => [
+        stream.id,
+        stream,
+      ]),
+    );
+    for (const { state, stream } of moving) state.update(moved.get(stream.id), asOf);
+  }
+}

@@ -1,0 +1,129 @@
+import { Asset } from "@stellar/stellar-sdk/base";
+import { formatAmount } from "../../stellar/amount.ts";
+import { decodeTopic, parseScVal, toJson } from "../../stellar/scval.ts";
+import { operationIndexOf } from "../../stellar/toid.ts";
+import { type Fields, isFields } from "../../streams/unreadable.ts";
+import type { Envelope } from "./envelope.ts";
+
+/** A `transfer` or `mint` that an asset's own contract emitted. */
+export interface Transfer {
+  type: "transfer" | "mint";
+  from?: string;
+  to: string;
+  asset: Asset;
+  event: Fields;
+}
+
+function assetNamed(name: string): Asset {
+  const [code = "", issuer] = name.split(":");
+  return name === "native" ? Asset.native() : new Asset(code, issuer);
+}
+
+/** Any contract can emit topics that name an asset, so an event counts only if its contract id is that asset's. */
+export function transferIn(
+  event: unknown,
+  wallets: ReadonlySet<string>,
+  passphrase: string,
+): Transfer | undefined {
+  if (!isFields(event) || !Array.isArray(event.topic) || event.inSuccessfulContractCall === false)
+    return undefined;
+  try {
+    const to = decodeTopic(event.topic.at(-2));
+    if (typeof to !== "string" || !wallets.has(to)) return undefined;
+    const [type, from] = event.topic.map(decodeTopic);
+    const asset = assetNamed(String(decodeTopic(event.topic.at(-1))));
+    if (event.contractId !== asset.contractId(passphrase)) return undefined;
+    if (type === "mint") return { type, to, asset, event };
+    return type === "transfer" ? { type, from: String(from), to, asset, event } : undefined;
+  } catch {
+    // An asset's own contract emits nothing so odd.
+    return undefined;
+  }
+}
+
+/** A classic memo is folded into the same field as a muxed id. Only a contract call's u64 is surely the id. */
+function paidIn({ event }: Transfer): { amount: string; muxedId?: string } {
+  const value = parseScVal(String(event.value));
+  const field = (name: string): typeof value | undefined =>
+    value.type === "scvMap" ? value.map?.find(({ key }) => toJson(key) === name)?.val : undefined;
+  const [amount, muxedId] = [field("amount") ?? value, field("to_muxed_id")];
+  if (amount.type !== "scvI128") throw new Error("its amount is not an i128");
+  return {
+    amount: formatAmount(BigInt(String(toJson(amount)))),
+    muxedId: muxedId?.type === "scvU64" ? String(muxedId.u64) : undefined,
+  };
+}
+
+const assetFields = ({ asset }: Transfer): Fields =>
+  asset.isNative()
+    ? { asset_type: "native" }
+    : { asset_type: asset.getAssetType(), asset_code: asset.getCode(), asset_issuer: asset.getIssuer() };
+
+function movementFields(
+  transfers: Transfer[],
+  delivery: Transfer,
+  envelope: Envelope,
+  position: bigint,
+): Fields | undefined {
+  const index = operationIndexOf(position);
+  if (index >= envelope.operations.length) throw new Error(`its transaction has no operation ${index}`);
+  const operation = envelope.operations[index];
+  if (!operation) return undefined;
+  const { type, source, destination } = operation;
+  if (!destination) {
+    const changes = transfers.map((transfer) => {
+      const { amount, muxedId } = paidIn(transfer);
+      return {
+        ...assetFields(transfer),
+        type: transfer.type,
+        from: transfer.from,
+        to: transfer.to,
+        amount,
+        destination_muxed_id: muxedId,
+      };
+    });
+    return { type, asset_balance_changes: changes };
+  }
+  // Otherwise a path payment to someone else has filled one of the wallet's offers.
+  if (destination.account !== delivery.to) return undefined;
+  const [{ amount }, muxedId] = [paidIn(delivery), destination.muxedId?.toString()];
+  if (type === "create_account")
+    return { type, funder: source, account: delivery.to, starting_balance: amount };
+  if (type === "account_merge")
+    return { type, account: source, into: delivery.to, into_muxed_id: muxedId, amount };
+  return { type, ...assetFields(delivery), from: source, to: delivery.to, to_muxed_id: muxedId, amount };
+}
+
+/**
+ * One operation's transfers to one wallet, as the record that Horizon lists for it, so that one
+ * set of rules reads both. Returns nothing for what only looks like a payment.
+ */
+export function asPaymentRecord(
+  transfers: Transfer[],
+  position: bigint,
+  envelope: Envelope | Error,
+): Fields | undefined {
+  // A path payment's trades come first, and its delivery is the last event.
+  const delivery = transfers.at(-1);
+  if (!delivery) return undefined;
+  const record = {
+    paging_token: String(position),
+    transaction_successful: true,
+    created_at: delivery.event.ledgerClosedAt,
+    transaction_hash: delivery.event.txHash,
+    events: transfers.map(({ event: { id, contractId, topic, value } }) => ({
+      id,
+      contractId,
+      topic,
+      value,
+    })),
+  };
+  try {
+    if (envelope instanceof Error) throw envelope;
+    const fields = movementFields(transfers, delivery, envelope, position);
+    const inner_transaction = envelope.innerHash ? { hash: envelope.innerHash } : undefined;
+    return fields && { ...record, ...fields, transaction: { ...envelope.memo, inner_transaction } };
+  } catch (error) {
+    return { ...record, fault: (error as Error).message };
+  }
+}

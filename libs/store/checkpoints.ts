@@ -1,0 +1,46 @@
+import { desc, gt, lte, sql } from "drizzle-orm";
+import { when } from "./conditions.ts";
+import { type Database, inTransaction, type Queryable, type Transaction } from "./database.ts";
+import { lockInstallation } from "./installation.ts";
+import { type Checkpoint, checkpoints } from "./schema/history.ts";
+
+/** Deeper changes than this are taken for a reset. */
+export const DEEPEST_REWIND = 100;
+const KEPT_LEDGERS = 1000;
+
+/** Newest first. */
+export const selectCheckpoints = (db: Queryable, limit: number, through?: number): Promise<Checkpoint[]> =>
+  db
+    .select()
+    .from(checkpoints)
+    .where(when(through, (sequence) => lte(checkpoints.sequence, sequence)))
+    .orderBy(desc(checkpoints.sequence))
+    .limit(limit);
+
+export const newestCheckpoint = async (db: Queryable, through?: number): Promise<Checkpoint | undefined> =>
+  (await selectCheckpoints(db, 1, through))[0];
+
+/** Adds checkpoints that were checked against the newest one, unless that is no longer the newest. */
+export function appendCheckpoints(
+  db: Database,
+  linkedTo: Checkpoint | undefined,
+  added: (typeof checkpoints.$inferInsert)[],
+): Promise<boolean> {
+  return inTransaction(db, async (tx) => {
+    const { dispute, haltReason } = await lockInstallation(tx);
+    if (dispute || haltReason || (await newestCheckpoint(tx))?.hash !== linkedTo?.hash) return false;
+    await tx.insert(checkpoints).values(added).onConflictDoNothing();
+    return true;
+  });
+}
+
+export async function dropCheckpointsAfter(tx: Transaction, ledger: number): Promise<void> {
+  await tx.delete(checkpoints).where(gt(checkpoints.sequence, ledger));
+}
+
+/** The first one stays, to tell a reset by. */
+export async function pruneCheckpoints(db: Database): Promise<void> {
+  await db.execute(sql`
+    delete from checkpoints where sequence > (select min(sequence) from checkpoints)
+      and sequence < (select sequence from checkpoints order by sequence desc offset ${KEPT_LEDGERS} limit 1)`);
+}

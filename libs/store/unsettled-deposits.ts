@@ -1,0 +1,57 @@
+import { and, asc, eq, gt, lte, type SQL, sql } from "drizzle-orm";
+import { ledgerEnd } from "../stellar/toid.ts";
+import type { Queryable, Transaction } from "./database.ts";
+import { hasId, queryDeposits, type StoredDeposit } from "./deposits.ts";
+import { currentEpoch } from "./installation.ts";
+import { deposits } from "./schema/deposits.ts";
+
+const inThisEpoch = eq(deposits.epoch, currentEpoch);
+const inChainOrder = [asc(deposits.operationId)];
+
+const isPendingThrough = (ledger: number): SQL | undefined =>
+  and(
+    sql`status = 'pending' and placed`,
+    inThisEpoch,
+    lte(deposits.operationId, ledgerEnd(Math.max(0, ledger))),
+  );
+
+const isInDoubt = and(sql`placed is null and status <> 'reversed'`, inThisEpoch);
+
+export const hasPendingThrough = async (db: Queryable, ledger: number): Promise<boolean> =>
+  (
+    await db
+      .select({ id: deposits.id })
+      .from(deposits)
+      .where(isPendingThrough(ledger))
+      .orderBy(...inChainOrder)
+      .limit(1)
+  ).length > 0;
+
+export const lockPendingDeposits = (
+  tx: Transaction,
+  ledger: number,
+  limit: number,
+): Promise<StoredDeposit[]> =>
+  queryDeposits(tx, isPendingThrough(ledger), { orderBy: inChainOrder, limit, lock: true });
+
+export async function markConfirmed(tx: Transaction, ids: string[], creditedIds: string[]): Promise<void> {
+  await tx
+    .update(deposits)
+    .set({ status: "confirmed", credited: sql`credited or ${hasId(creditedIds)}` })
+    .where(hasId(ids));
+}
+
+/** Returns how many there were. */
+export async function unplaceDepositsAfter(tx: Transaction, position: bigint): Promise<number> {
+  const { rowCount } = await tx
+    .update(deposits)
+    .set({ placed: null })
+    .where(and(inThisEpoch, gt(deposits.operationId, position), sql`placed`));
+  return rowCount ?? 0;
+}
+
+/** Those that a rewind took from their position, and that have been neither found again nor reversed. */
+export const depositsInDoubt = (db: Queryable, limit: number): Promise<StoredDeposit[]> =>
+  queryDeposits(db, isInDoubt, { orderBy: inChainOrder, limit });
+
+export const countInDoubt = (db: Queryable): Promise<number> => db.$count(deposits, isInDoubt);
