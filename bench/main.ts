@@ -1,3 +1,5 @@
+import { backfill } from "./scenarios/backfill.ts";
+import { tip } from "./scenarios/tip.ts";
 import { rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { Argument, Command } from "commander";
@@ -11,8 +13,7 @@ import { webhooks } from "./scenarios/webhooks.ts";
 const SCENARIOS: Record<string, (servers: Servers, size?: number) => Promise<void>> = {
   deposits,
   webhooks,
-  trades,
-};
+  trades, backfill, tip };
 
 const command = new Command("npm run bench --")
   .addArgument(new Argument("[scenario...]", "all when none is named").choices(Object.keys(SCENARIOS)))

@@ -16,6 +16,7 @@ export class ServiceProcess {
   readonly ready: Promise<string>;
   readonly exited: Promise<unknown>;
   readonly recentLog: string[] = [];
+  commits = 0;
 
   constructor(
     readonly name: string,
@@ -41,6 +42,7 @@ export class ServiceProcess {
       if (!this.child.stdout) throw new Error("the child has no output");
       createInterface(this.child.stdout).on("line", (line) => {
         if (this.recentLog.push(line) > KEPT_LOG_LINES) this.recentLog.shift();
+        if (line.includes('"msg":"committed"')) this.commits++;
         if (line.includes('"msg":"ready"')) resolve(JSON.parse(line).url);
       });
       this.exited.then(() =>

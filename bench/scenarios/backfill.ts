@@ -1,0 +1,39 @@
+import { changeWallet } from "../../libs/admin/wallets.ts";
+import { pause } from "../../libs/runtime/loop.ts";
+import { addCustomers, paymentBacklog, warm } from "../harness/backlog.ts";
+import { milliseconds, rate, row, versus } from "../harness/report.ts";
+import { INGEST_SERVICES, Rig, type Servers, until } from "../harness/rig.ts";
+
+const PAGE_MS = 100;
+const ONE_PAGE_AT_A_TIME = (200 * 1000) / PAGE_MS;
+
+export async function backfill(servers: Servers, size = 100_000): Promise<void> {
+  console.log(`Backfill of ${size.toLocaleString("en")} payments from a provider that takes ${PAGE_MS} ms a page`);
+  const backlog = await paymentBacklog(size, size);
+  const { chain, provider, wallet } = backlog;
+  await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
+    await addCustomers(rig, backlog);
+    await warm(backlog, 1n);
+    provider.faults.delayMs = PAGE_MS;
+    await rig.settle();
+    await rig.start(INGEST_SERVICES);
+    const lastLedger = chain.latestLedger;
+    const newDeposit = async (): Promise<number> => {
+      await pause(2000);
+      const { sequence } = chain.close([{ operations: [{ type: "payment", from: chain.random.account(), to: wallet, asset: "native", amount: 1n }] }]);
+      const closedAt = performance.now();
+      await until("the new deposit", async () => (await rig.sql("select from deposits where epoch = 1 and operation_id > $1::bigint << 32", [sequence])).length > 0);
+      return performance.now() - closedAt;
+    };
+    const waiting = newDeposit();
+    const { seconds } = await rig.measure(async () => {
+      await changeWallet(rig.operator, wallet, { paused: false });
+      await rig.untilCursorAt(wallet, lastLedger);
+    });
+    await rig.expectRows("deposits where credited", size);
+    row("The most that one page at a time can do", rate(ONE_PAGE_AT_A_TIME, 1));
+    versus("Landfall", size, seconds, ONE_PAGE_AT_A_TIME, 4);
+    row("A new deposit meanwhile is recorded after", milliseconds(await waiting));
+  });
+  await provider.close();
+}
