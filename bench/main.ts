@@ -1,19 +1,22 @@
-import { backfill } from "./scenarios/backfill.ts";
-import { tip } from "./scenarios/tip.ts";
 import { rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { Argument, Command } from "commander";
 import { scratchFolder } from "../libs/local-servers/folders.ts";
 import { startPostgres, startRedis } from "../libs/local-servers/servers.ts";
 import type { Servers } from "./harness/rig.ts";
+import { backfill } from "./scenarios/backfill.ts";
 import { deposits } from "./scenarios/deposits.ts";
+import { tip } from "./scenarios/tip.ts";
 import { trades } from "./scenarios/trades.ts";
 import { webhooks } from "./scenarios/webhooks.ts";
 
 const SCENARIOS: Record<string, (servers: Servers, size?: number) => Promise<void>> = {
   deposits,
   webhooks,
-  trades, backfill, tip };
+  trades,
+  backfill,
+  tip,
+};
 
 const command = new Command("npm run bench --")
   .addArgument(new Argument("[scenario...]", "all when none is named").choices(Object.keys(SCENARIOS)))

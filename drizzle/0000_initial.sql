@@ -1,3 +1,14 @@
+CREATE TABLE "tokens" (
+	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "tokens_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
+	"name" text COLLATE "C" NOT NULL,
+	"role" text NOT NULL,
+	"digest" text COLLATE "C" NOT NULL,
+	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
+	"revoked_at" timestamp with time zone,
+	CONSTRAINT "tokens_name_unique" UNIQUE("name"),
+	CONSTRAINT "tokens_digest_unique" UNIQUE("digest")
+);
+--> statement-breakpoint
 CREATE TABLE "addresses" (
 	"id" bigint PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "addresses_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 9223372036854775807 START WITH 1 CACHE 1),
 	"stream_id" integer NOT NULL,
@@ -7,6 +18,19 @@ CREATE TABLE "addresses" (
 	"metadata" json,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL,
 	CONSTRAINT "addresses_muxed_id_is_u64" CHECK ("addresses"."muxed_id" between 0 and 18446744073709551615)
+);
+--> statement-breakpoint
+CREATE TABLE "deposit_tallies" (
+	"hour" timestamp with time zone NOT NULL,
+	"outcome" text NOT NULL,
+	"deposits" bigint NOT NULL,
+	CONSTRAINT "deposit_tallies_hour_outcome_pk" PRIMARY KEY("hour","outcome")
+);
+--> statement-breakpoint
+CREATE TABLE "deposit_tally_changes" (
+	"hour" timestamp with time zone NOT NULL,
+	"outcome" text NOT NULL,
+	"deposits" bigint NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "deposits" (
@@ -260,6 +284,13 @@ CREATE INDEX "deposits_by_customer" ON "deposits" USING btree ("customer_ref","e
 CREATE INDEX "deposits_by_sender" ON "deposits" USING btree (hashtext("sender"),"epoch","operation_id");--> statement-breakpoint
 CREATE INDEX "deposits_by_outer_hash" ON "deposits" USING btree ("outer_tx_hash") WHERE "deposits"."outer_tx_hash" is not null;--> statement-breakpoint
 CREATE INDEX "deposits_quarantined" ON "deposits" USING btree ("quarantine_reason","epoch","operation_id") WHERE "deposits"."quarantine_reason" is not null;--> statement-breakpoint
+CREATE INDEX "deposits_by_amount" ON "deposits" USING btree (hash_numeric("amount_stroops"),"epoch","operation_id");--> statement-breakpoint
+CREATE INDEX "deposits_by_time" ON "deposits" USING brin ("ledger_closed_at");--> statement-breakpoint
+CREATE INDEX "deposits_by_unused_muxed_id" ON "deposits" USING btree ("muxed_id","epoch","operation_id") WHERE muxed_id is not null and attributed_by is distinct from 'muxed_id';--> statement-breakpoint
+CREATE INDEX "deposits_by_unused_memo" ON "deposits" USING btree ("memo","epoch","operation_id") WHERE memo is not null and coalesce(attributed_by, 'manual') in ('manual', 'muxed_id');--> statement-breakpoint
+CREATE INDEX "deposits_unattributed" ON "deposits" USING btree ("epoch","operation_id") WHERE "deposits"."customer_ref" is null;--> statement-breakpoint
+CREATE INDEX "deposits_waiting" ON "deposits" USING btree ("epoch","operation_id") WHERE quarantine_reason <> 'below_minimum' and not dismissed and status <> 'reversed';--> statement-breakpoint
+CREATE INDEX "deposits_waiting_with_dust" ON "deposits" USING btree ("epoch","operation_id") WHERE quarantine_reason is not null and not dismissed and status <> 'reversed';--> statement-breakpoint
 CREATE INDEX "deposits_unsettled" ON "deposits" USING btree ("status","epoch","operation_id") WHERE "deposits"."status" <> 'confirmed';--> statement-breakpoint
 CREATE INDEX "deposits_in_doubt" ON "deposits" USING btree ("epoch","operation_id") WHERE "deposits"."placed" is null and "deposits"."status" <> 'reversed';--> statement-breakpoint
 CREATE INDEX "deliveries_due" ON "deliveries" USING btree ("endpoint_id","due_at","event_seq");--> statement-breakpoint

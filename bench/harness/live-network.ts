@@ -38,38 +38,59 @@ export async function runLive(servers: Servers, run: LiveRun): Promise<LiveResul
   const accounts = (count: number): string[] => Array.from({ length: count }, () => random.account());
   const [wallets, strangers] = [accounts(run.wallets), accounts(100)];
   const payment = (to: string): Transaction => ({
-    operations: [{ type: "payment", from: random.pick(strangers), to, muxedId: CUSTOMER_ID, asset: "native", amount: 10_000_000n }],
+    operations: [
+      {
+        type: "payment",
+        from: random.pick(strangers),
+        to,
+        muxedId: CUSTOMER_ID,
+        asset: "native",
+        amount: 10_000_000n,
+      },
+    ],
   });
   const [provider, receiver] = [await startProvider(chain), await startReceiver()];
   if (run.isRateLimited) provider.faults.rateLimit = { perHour: 3600, burst: 100 };
 
-  const result = await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url, ...run.settings }, async (rig) => {
-    for (const account of wallets) {
-      await addWallet(rig.operator, { account, start_ledger: chain.latestLedger + 1 });
-      await addAddress(rig.operator, account, { customer_ref: "customer", muxed_id: CUSTOMER_ID });
-    }
-    await addEndpoint(rig.operator, { url: receiver.url });
-    await rig.start([...SERVICE_NAMES]);
-    const jobsSoFar = (): number => rig.processes.find(({ name }) => name === "store-writer")?.commits ?? 0;
-    const closedAt = new Map<string, number>();
-    let before = { at: 0, requests: 0, jobs: 0 };
-    for (let ledger = -WARM_UP_LEDGERS, due = performance.now(); ledger < run.ledgers; ledger++) {
-      if (ledger === 0) before = { at: due, requests: provider.requests, jobs: jobsSoFar() };
-      const transactions = [payment(random.pick(wallets)), ...Array.from({ length: run.otherPayments }, () => payment(random.pick(strangers)))];
-      const [deposit] = chain.close(transactions).transactions;
-      // An event's id begins with its transaction's hash.
-      if (ledger >= 0) closedAt.set(`evt_${deposit?.hash.slice(0, 8)}`, performance.now());
-      due += run.intervalMs + random.int(2 * run.jitterMs + 1) - run.jitterMs;
-      await pause(due - performance.now());
-    }
-    const requestsPerHour = ((provider.requests - before.requests) * 3_600_000) / (performance.now() - before.at);
-    await until("every webhook", () => receiver.arrivals.size === run.ledgers + WARM_UP_LEDGERS);
-    const delaysMs = [...receiver.arrivals].flatMap(([key, at]) => {
-      const since = closedAt.get(/evt_\w{8}/.exec(key)?.[0] ?? "");
-      return since === undefined ? [] : at - since;
-    });
-    return { delaysMs: delaysMs.sort((a, b) => a - b), requestsPerHour, jobsPerLedger: (jobsSoFar() - before.jobs) / run.ledgers };
-  });
+  const result = await Rig.with(
+    servers,
+    { STELLAR_HORIZON_URL: provider.url, ...run.settings },
+    async (rig) => {
+      for (const account of wallets) {
+        await addWallet(rig.operator, { account, start_ledger: chain.latestLedger + 1 });
+        await addAddress(rig.operator, account, { customer_ref: "customer", muxed_id: CUSTOMER_ID });
+      }
+      await addEndpoint(rig.operator, { url: receiver.url });
+      await rig.start([...SERVICE_NAMES]);
+      const jobsSoFar = (): number => rig.processes.find(({ name }) => name === "store-writer")?.commits ?? 0;
+      const closedAt = new Map<string, number>();
+      let before = { at: 0, requests: 0, jobs: 0 };
+      for (let ledger = -WARM_UP_LEDGERS, due = performance.now(); ledger < run.ledgers; ledger++) {
+        if (ledger === 0) before = { at: due, requests: provider.requests, jobs: jobsSoFar() };
+        const transactions = [
+          payment(random.pick(wallets)),
+          ...Array.from({ length: run.otherPayments }, () => payment(random.pick(strangers))),
+        ];
+        const [deposit] = chain.close(transactions).transactions;
+        // An event's id begins with its transaction's hash.
+        if (ledger >= 0) closedAt.set(`evt_${deposit?.hash.slice(0, 8)}`, performance.now());
+        due += run.intervalMs + random.int(2 * run.jitterMs + 1) - run.jitterMs;
+        await pause(due - performance.now());
+      }
+      const requestsPerHour =
+        ((provider.requests - before.requests) * 3_600_000) / (performance.now() - before.at);
+      await until("every webhook", () => receiver.arrivals.size === run.ledgers + WARM_UP_LEDGERS);
+      const delaysMs = [...receiver.arrivals].flatMap(([key, at]) => {
+        const since = closedAt.get(/evt_\w{8}/.exec(key)?.[0] ?? "");
+        return since === undefined ? [] : at - since;
+      });
+      return {
+        delaysMs: delaysMs.sort((a, b) => a - b),
+        requestsPerHour,
+        jobsPerLedger: (jobsSoFar() - before.jobs) / run.ledgers,
+      };
+    },
+  );
   receiver.close();
   await provider.close();
   return result;

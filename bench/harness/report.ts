@@ -32,6 +32,8 @@ export function costs(rig: Rig, cpuMs: Record<string, number>, count: number): v
   }
 }
 
-export const milliseconds = (ms: number): string => `${ms < 100 ? ms.toFixed(1) : Math.round(ms).toLocaleString("en")} ms`;
+export const milliseconds = (ms: number): string =>
+  `${ms < 100 ? ms.toFixed(1) : Math.round(ms).toLocaleString("en")} ms`;
 
-export const percentile = (sorted: number[], share: number): number => sorted[Math.max(0, Math.ceil(sorted.length * share) - 1)] ?? Number.NaN;
+export const percentile = (sorted: number[], share: number): number =>
+  sorted[Math.max(0, Math.ceil(sorted.length * share) - 1)] ?? Number.NaN;

@@ -42,7 +42,7 @@ export class Rig {
 
   private constructor(readonly environment: Environment) {
     this.context = new Context(loadSettings(environment, []), createLogger("error"));
-    this.operator = { context: this.context, actor: "bench" };
+    this.operator = { context: this.context, actor: "bench", role: "admin" };
   }
 
   /** Runs a scenario on a new rig, and removes all of it afterwards. */

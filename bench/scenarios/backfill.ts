@@ -8,7 +8,9 @@ const PAGE_MS = 100;
 const ONE_PAGE_AT_A_TIME = (200 * 1000) / PAGE_MS;
 
 export async function backfill(servers: Servers, size = 100_000): Promise<void> {
-  console.log(`Backfill of ${size.toLocaleString("en")} payments from a provider that takes ${PAGE_MS} ms a page`);
+  console.log(
+    `Backfill of ${size.toLocaleString("en")} payments from a provider that takes ${PAGE_MS} ms a page`,
+  );
   const backlog = await paymentBacklog(size, size);
   const { chain, provider, wallet } = backlog;
   await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
@@ -20,9 +22,23 @@ export async function backfill(servers: Servers, size = 100_000): Promise<void> 
     const lastLedger = chain.latestLedger;
     const newDeposit = async (): Promise<number> => {
       await pause(2000);
-      const { sequence } = chain.close([{ operations: [{ type: "payment", from: chain.random.account(), to: wallet, asset: "native", amount: 1n }] }]);
+      const { sequence } = chain.close([
+        {
+          operations: [
+            { type: "payment", from: chain.random.account(), to: wallet, asset: "native", amount: 1n },
+          ],
+        },
+      ]);
       const closedAt = performance.now();
-      await until("the new deposit", async () => (await rig.sql("select from deposits where epoch = 1 and operation_id > $1::bigint << 32", [sequence])).length > 0);
+      await until(
+        "the new deposit",
+        async () =>
+          (
+            await rig.sql("select from deposits where epoch = 1 and operation_id > $1::bigint << 32", [
+              sequence,
+            ])
+          ).length > 0,
+      );
       return performance.now() - closedAt;
     };
     const waiting = newDeposit();

@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
 import { z } from "zod";
+import { MAX_MEMO_BYTES, MAX_METADATA_BYTES, randomMuxedId } from "../deposits/customer.ts";
 import type { Metadata } from "../deposits/deposit.ts";
 import * as field from "../input/fields.ts";
 import { decodeSerialCursor, type Listing, pageQuery, toListing } from "../input/paging.ts";
@@ -12,9 +12,7 @@ import { type Database, inTransaction, type Transaction } from "../store/databas
 import type { Address } from "../store/schema/deposits.ts";
 import { requireWallet } from "./wallets.ts";
 
-export const MAX_METADATA_BYTES = 4096;
 const MAX_METADATA_DEPTH = 8;
-const MAX_MEMO_BYTES = 28;
 
 function metadataFault(value: unknown, depth = 1): string | undefined {
   if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
@@ -75,9 +73,6 @@ const presentAddress = (wallet: string, address: Address): AddressView => ({
   memo_text: address.memoText,
   metadata: address.metadata,
 });
-
-/** Random, so that a typo hits no one and a restored database reissues none. Below 2^53, so that JSON keeps it. */
-export const randomMuxedId = (): bigint => randomBytes(8).readBigUInt64BE() >> 11n;
 
 const sameMetadata = (a: Metadata | null, b: Metadata | null): boolean =>
   JSON.stringify(a) === JSON.stringify(b);

@@ -31,6 +31,10 @@ export async function listAudit(
   db: Database,
   { limit, cursor, subject }: z.output<typeof auditQuery>,
 ): Promise<Listing<AuditView>> {
-  const rows = await selectAudit(db, { subject, before: decodeSerialCursor(cursor) }, limit + 1);
+  const rows = await selectAudit(
+    db,
+    { subjects: subject === undefined ? undefined : [subject], before: decodeSerialCursor(cursor) },
+    limit + 1,
+  );
   return toListing(rows, limit, ({ id }) => [id], presentAudit);
 }

@@ -2,11 +2,19 @@ import { z } from "zod";
 import { QUARANTINE_REASONS, STATUSES } from "../deposits/deposit.ts";
 import { type DepositView, presentDeposit } from "../deposits/view.ts";
 import * as field from "../input/fields.ts";
-import { bigintKey, decodeCursor, intKey, type Listing, pageQuery, toListing } from "../input/paging.ts";
+import {
+  bigintKey,
+  decodeCursor,
+  intKey,
+  type Listing,
+  type PageQuery,
+  pageQuery,
+  toListing,
+} from "../input/paging.ts";
 import { found } from "../input/refusal.ts";
 import type { Database } from "../store/database.ts";
-import { selectDeposits } from "../store/deposit-lists.ts";
-import { findDeposit } from "../store/deposits.ts";
+import { type DepositFilter, type DepositPage, selectDeposits, sortKeyOf } from "../store/deposit-lists.ts";
+import { findDeposit, type StoredDeposit } from "../store/deposits.ts";
 import { findStream } from "../store/streams.ts";
 
 export const depositId = z.string().regex(/^[0-9a-f]{32}$/);
@@ -33,26 +41,39 @@ export async function listDeposits(
 ): Promise<Listing<DepositView>> {
   const stream = query.wallet === undefined ? undefined : await findStream(db, query.wallet);
   if (query.wallet !== undefined && !stream) return { data: [], next_cursor: null };
-  const rows = await selectDeposits(
-    db,
-    {
-      streamId: stream?.id,
-      customerRef: query.customer_ref,
-      txHash: query.tx_hash,
-      status: query.status,
-      attributed: query.attributed,
-      quarantineReason: query.quarantine_reason,
-      sender: query.from,
-      before: decodeCursor(query.cursor, sortKey),
-    },
-    query.limit + 1,
+  const filter = {
+    streamId: stream?.id,
+    customerRef: query.customer_ref,
+    txHash: query.tx_hash,
+    status: query.status,
+    attributed: query.attributed,
+    quarantineReason: query.quarantine_reason,
+    sender: query.from,
+  };
+  return listMatching(db, [filter], query, "newest");
+}
+
+function inChainOrder(a: StoredDeposit, b: StoredDeposit): number {
+  return (
+    a.epoch - b.epoch ||
+    Number(a.operationId - b.operationId) ||
+    a.streamId - b.streamId ||
+    a.rank - b.rank ||
+    (a.id < b.id ? -1 : 1)
   );
-  return toListing(
-    rows,
-    query.limit,
-    (row) => [row.epoch, row.operationId, row.streamId, row.rank, row.id],
-    presentDeposit,
-  );
+}
+
+/** A page of the deposits that match any of some filters. Each is its own query, so that each can use its own index. */
+export async function listMatching(
+  db: Database,
+  filters: DepositFilter[],
+  { limit, cursor }: PageQuery,
+  order: DepositPage["order"],
+): Promise<Listing<DepositView>> {
+  const page = { order, past: decodeCursor(cursor, sortKey), limit: limit + 1 };
+  const matches = (await Promise.all(filters.map((filter) => selectDeposits(db, filter, page)))).flat();
+  const rows = [...new Map(matches.map((row) => [row.id, row])).values()].sort(inChainOrder);
+  return toListing(order === "newest" ? rows.reverse() : rows, limit, sortKeyOf, presentDeposit);
 }
 
 /** Text that cannot be an id is simply not found. */

@@ -1,18 +1,25 @@
 import { z } from "zod";
+import { requireRole } from "../access/roles.ts";
 import { isCreditable } from "../deposits/deposit.ts";
 import { announceStatus } from "../deposits/events.ts";
 import { type DepositView, presentDeposit } from "../deposits/view.ts";
 import * as field from "../input/fields.ts";
+import { type Listing, pageQuery } from "../input/paging.ts";
 import { found, Refusal, refuseField } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { findAddress } from "../store/addresses.ts";
 import { audit } from "../store/audit.ts";
-import { inTransaction } from "../store/database.ts";
-import { lockDeposit, updateDeposit } from "../store/deposits.ts";
+import { type Database, inTransaction, type Transaction } from "../store/database.ts";
+import { lockDeposit, type StoredDeposit, updateDeposit } from "../store/deposits.ts";
 import { requireInstallation } from "../store/installation.ts";
 import { emit } from "../store/outbox.ts";
-import { asDepositId } from "./deposits.ts";
+import { asDepositId, listMatching } from "./deposits.ts";
 import { requireWallet } from "./wallets.ts";
+
+export const quarantineQuery = pageQuery.extend({
+  wallet: field.account.optional(),
+  include_dust: field.flag.optional(),
+});
 
 export const assignment = z.strictObject({
   customer_ref: field.customerRef,
@@ -20,30 +27,75 @@ export const assignment = z.strictObject({
   confirm_possibly_settled: z.boolean().optional().describe("Needed for a deposit from before a restore"),
 });
 
-/** Gives a quarantined deposit to a customer, which credits it once it is confirmed. */
+export const exception = assignment
+  .required({ note: true })
+  .extend({ asset: field.asset.describe("The deposit's asset, issuer and all, to show that it is meant") });
+
+export const DISMISSAL_REASONS = ["spam", "refunded", "other"] as const;
+
+export const depositDismissal = z.strictObject({
+  reason: z.enum(DISMISSAL_REASONS),
+  note: field.note.optional(),
+});
+
+export const reopening = z.strictObject({ note: field.note.describe("Why, for the audit trail") });
+
+/** What waits for a person, oldest first. */
+export async function listQuarantine(
+  db: Database,
+  query: z.output<typeof quarantineQuery>,
+): Promise<Listing<DepositView>> {
+  const streamId = query.wallet === undefined ? undefined : (await requireWallet(db, query.wallet)).stream.id;
+  return listMatching(
+    db,
+    [{ streamId, open: query.include_dust ? "with_dust" : "without_dust" }],
+    query,
+    "oldest",
+  );
+}
+
+async function lockQuarantined(tx: Transaction, id: string): Promise<StoredDeposit> {
+  const deposit = found(await lockDeposit(tx, asDepositId(id)), "deposit");
+  if (deposit.quarantineReason === null) throw new Refusal("conflict", "This deposit is not quarantined.");
+  if (deposit.status === "reversed") throw new Refusal("conflict", "This deposit has been reversed.");
+  return deposit;
+}
+
+async function requireAssignable(
+  tx: Transaction,
+  held: StoredDeposit,
+  input: z.output<typeof assignment> & { asset?: string },
+): Promise<void> {
+  if (held.dismissed)
+    throw new Refusal("conflict", "This deposit was dismissed, and may have been refunded. Reopen it first.");
+  const { dispute, epoch } = await requireInstallation(tx);
+  if (!held.placed || (dispute && held.epoch === epoch && held.ledger > dispute.after)) {
+    throw new Refusal(
+      "conflict",
+      "This deposit's ledger is in doubt. Try again when `landfall status` no longer says so.",
+    );
+  }
+  if (input.asset === undefined && !(await requireWallet(tx, held.wallet)).assets.includes(held.asset)) {
+    throw new Refusal("conflict", `The wallet does not accept the asset ${held.asset}.`);
+  }
+  if ((input.asset ?? held.asset) !== held.asset)
+    throw refuseField("asset", "is not this deposit's asset", "conflict");
+  if (held.possiblySettled && !input.confirm_possibly_settled) {
+    const why = "must be true: the database was restored, and this deposit may have been settled already";
+    throw refuseField("confirm_possibly_settled", why, "conflict");
+  }
+}
+
+/** Gives a quarantined deposit to a customer, which credits it once it is confirmed. Naming its asset makes an exception for one that is not accepted. */
 export async function assignDeposit(
-  { context, actor }: Operator,
+  { context, actor, role }: Operator,
   id: string,
-  input: z.output<typeof assignment>,
+  input: z.output<typeof assignment> & { asset?: string },
 ): Promise<DepositView> {
+  if (input.asset !== undefined) requireRole(role, "admin");
   const { deposit, wakeUp } = await inTransaction(context.db, async (tx) => {
-    const held = found(await lockDeposit(tx, asDepositId(id)), "deposit");
-    if (held.quarantineReason === null) throw new Refusal("conflict", "This deposit is not quarantined.");
-    if (held.status === "reversed") throw new Refusal("conflict", "This deposit has been reversed.");
-    const { dispute, epoch } = await requireInstallation(tx);
-    if (!held.placed || (dispute && held.epoch === epoch && held.ledger > dispute.after)) {
-      throw new Refusal(
-        "conflict",
-        "This deposit's ledger is in doubt. Try again when `landfall status` no longer says so.",
-      );
-    }
-    if (!(await requireWallet(tx, held.wallet)).assets.includes(held.asset)) {
-      throw new Refusal("conflict", `The wallet does not accept the asset ${held.asset}.`);
-    }
-    if (held.possiblySettled && !input.confirm_possibly_settled) {
-      const why = "must be true: the database was restored, and this deposit may have been settled already";
-      throw refuseField("confirm_possibly_settled", why, "conflict");
-    }
+    const held = await lockQuarantined(tx, id);
+    await requireAssignable(tx, held, input);
     const customer = await findAddress(tx, held.streamId, { customerRef: input.customer_ref });
     if (!customer) throw refuseField("customer_ref", "is not a customer of this deposit's wallet");
 
@@ -52,14 +104,45 @@ export async function assignDeposit(
       attributedBy: "manual",
       suggestedCustomerRef: null,
       quarantineReason: null,
-      dismissed: false,
     } as const;
     const deposit = { ...held, ...changes, metadata: customer.metadata, possiblySettled: false };
     const credited = isCreditable(deposit);
     await updateDeposit(tx, id, { ...changes, credited });
-    await audit(tx, actor, "deposit.assign", id, { ...input, quarantine_reason: held.quarantineReason });
+    await audit(tx, actor, input.asset === undefined ? "deposit.assign" : "deposit.credit_unaccepted", id, {
+      ...input,
+      quarantine_reason: held.quarantineReason,
+    });
     return { deposit, wakeUp: await emit(tx, credited ? announceStatus(deposit, held.streamId, false) : []) };
   });
   context.queues.wakeDispatchers(wakeUp);
   return presentDeposit(deposit);
 }
+
+function setDismissed(
+  { context, actor }: Operator,
+  id: string,
+  dismissed: boolean,
+  detail: object,
+): Promise<DepositView> {
+  return inTransaction(context.db, async (tx) => {
+    const held = await lockQuarantined(tx, id);
+    if (held.dismissed === dismissed)
+      throw new Refusal("conflict", `This deposit is ${dismissed ? "already" : "not"} dismissed.`);
+    await updateDeposit(tx, id, { dismissed });
+    await audit(tx, actor, dismissed ? "deposit.dismiss" : "deposit.reopen", id, detail);
+    return presentDeposit({ ...held, dismissed });
+  });
+}
+
+/** Takes a deposit off the quarantine list without crediting it. */
+export const dismissDeposit = (
+  operator: Operator,
+  id: string,
+  input: z.output<typeof depositDismissal>,
+): Promise<DepositView> => setDismissed(operator, id, true, input);
+
+export const reopenDeposit = (
+  operator: Operator,
+  id: string,
+  input: z.output<typeof reopening>,
+): Promise<DepositView> => setDismissed(operator, id, false, input);

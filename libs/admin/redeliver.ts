@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { requireRole } from "../access/roles.ts";
 import { moment } from "../input/fields.ts";
 import { Refusal } from "../input/refusal.ts";
 import { reread } from "../pipeline/reread.ts";
@@ -138,11 +139,12 @@ async function planBulk({ db, queues }: Context, { failed, endpoint, since, unti
 
 /** Runs work again or sends events again. Neither can credit twice: rows and events keep their ids. */
 export async function redeliver(
-  { context, actor }: Operator,
+  { context, actor, role }: Operator,
   request: Request,
 ): Promise<z.output<typeof redeliveredView>> {
   const { db } = context;
   const { id, endpoint: endpointId, dry_run = false } = request;
+  if (!id) requireRole(role, "admin");
   if (endpointId) await getEndpoint(db, endpointId);
   const plan = id
     ? await (id.startsWith("evt_") ? planEvents : planRange)(context, id)

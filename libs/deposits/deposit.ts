@@ -56,3 +56,7 @@ export const isCreditable = (
   deposit: Pick<Deposit, "status" | "customerRef" | "quarantineReason">,
 ): boolean =>
   deposit.status === "confirmed" && deposit.customerRef !== null && deposit.quarantineReason === null;
+
+/** What has become of a deposit, in one word. Each has exactly one. */
+export const OUTCOMES = ["credited", "pending", "quarantined", "dust", "dismissed", "reversed"] as const;
+export type Outcome = (typeof OUTCOMES)[number];

@@ -24,3 +24,7 @@ export const SPREADSHEET_CSV: Options = {
     object: (value) => JSON.stringify(value),
   },
 };
+
+/** Undoes that, so that an export reads back as it was. */
+export const fromSpreadsheetText = (text: string): string =>
+  text.startsWith("'") && wouldChange(text.slice(1)) ? text.slice(1) : text;

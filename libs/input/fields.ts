@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { MAX_REFERENCE_LENGTH } from "../deposits/customer.ts";
 import { accountFault, assetFault, contractFault, parseU64 } from "../stellar/address.ts";
 import { parseAmount } from "../stellar/amount.ts";
 import { MAX_LEDGER } from "../stellar/toid.ts";
@@ -35,7 +36,7 @@ export const amount = checked((text) =>
   parseAmount(text) === undefined ? 'must be a decimal with at most 7 places, such as "0.01"' : undefined,
 );
 
-export const customerRef = plainText(200).describe("Your own identifier for the customer");
+export const customerRef = plainText(MAX_REFERENCE_LENGTH).describe("Your own identifier for the customer");
 
 export const note = plainText(2000);
 

@@ -1,5 +1,11 @@
 import { type AttributedJob, spanOf } from "../queues/jobs.ts";
-import { type Database, inTransaction, isUniqueViolation, type Transaction } from "../store/database.ts";
+import {
+  type Database,
+  inTransaction,
+  isUniqueViolation,
+  Rollback,
+  type Transaction,
+} from "../store/database.ts";
 import { insertDeadLetters, type NewDeadLetter, resolveDeadLetters } from "../store/dead-letters.ts";
 import { emit, unwritten, type WakeUp } from "../store/outbox.ts";
 import { markCovered } from "../store/progress.ts";
@@ -15,13 +21,6 @@ export interface Committed {
   fresh: { id: string; position: bigint }[];
   deadLetters: NewDeadLetter[];
   wakeUp: WakeUp;
-}
-
-/** Ends the transaction without a commit. */
-class Rollback extends Error {
-  constructor(readonly outcome?: Committed) {
-    super();
-  }
 }
 
 const TRIES = 4;
@@ -90,7 +89,7 @@ export async function commitJob(
         return committed;
       });
     } catch (error) {
-      if (error instanceof Rollback) return error.outcome;
+      if (error instanceof Rollback) return error.outcome as Committed | undefined;
       if (!isUniqueViolation(error) || tries === TRIES) throw error;
     }
   }

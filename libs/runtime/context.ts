@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { Role } from "../access/roles.ts";
 import { needed, type Settings } from "../config/settings.ts";
 import { Queues } from "../queues/queues.ts";
 import { SourcePool } from "../sources/source-pool.ts";
@@ -72,4 +73,5 @@ export class Context {
 export interface Operator {
   context: Context;
   actor: string;
+  role: Role;
 }

@@ -1,4 +1,4 @@
-const SECRETS = /S[A-Z2-7]{50,}|whsec_[\w+/=]+/gi;
+const SECRETS = /S[A-Z2-7]{50,}|lft_[0-9a-f]{20,}|whsec_[\w+/=]+/gi;
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]*:)[^\s/@"]+(?=@)/g;
 
 // Other strkeys and base64 can hold an S followed by fifty such characters, but not at their start.

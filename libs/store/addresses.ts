@@ -1,4 +1,4 @@
-import { and, desc, eq, lt, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gt, lt, or, sql } from "drizzle-orm";
 import type { Customer, Customers, Routing } from "../deposits/attribution.ts";
 import { type Queryable, rowsOf, type Transaction } from "./database.ts";
 import { type Address, addresses } from "./schema/deposits.ts";
@@ -67,4 +67,40 @@ export async function lookUpCustomers(
     if (row.memo_text !== null) customers.byMemoText.set(row.memo_text, row);
   }
   return customers;
+}
+
+/** In any wallet. */
+export const customersWith = (
+  db: Queryable,
+  muxedId: bigint | undefined,
+  memoText: string,
+): Promise<{ streamId: number; customerRef: string }[]> =>
+  db
+    .select({ streamId: addresses.streamId, customerRef: addresses.customerRef })
+    .from(addresses)
+    .where(
+      or(
+        eq(addresses.memoText, memoText),
+        muxedId === undefined ? undefined : eq(addresses.muxedId, muxedId),
+      ),
+    );
+
+/** In the order they were added, a page at a time. */
+export async function* scanAddresses(
+  db: Queryable,
+  streamId: number,
+): AsyncGenerator<Pick<Address, "customerRef" | "muxedId" | "memoText">[]> {
+  const { id, customerRef, muxedId, memoText } = addresses;
+  for (let after = 0n; ; ) {
+    const page = await db
+      .select({ id, customerRef, muxedId, memoText })
+      .from(addresses)
+      .where(and(eq(addresses.streamId, streamId), gt(id, after)))
+      .orderBy(asc(id))
+      .limit(2000);
+    const last = page.at(-1);
+    if (!last) return;
+    yield page;
+    after = last.id;
+  }
 }

@@ -1,4 +1,4 @@
-import { and, desc, eq, lt } from "drizzle-orm";
+import { and, desc, inArray, lt } from "drizzle-orm";
 import type { Queryable, Transaction } from "./database.ts";
 import { auditLog } from "./schema/streams.ts";
 
@@ -17,7 +17,7 @@ export async function audit(
 
 export const selectAudit = (
   db: Queryable,
-  filter: { subject?: string; before?: bigint },
+  filter: { subjects?: string[]; before?: bigint },
   limit: number,
 ): Promise<AuditRow[]> =>
   db
@@ -25,7 +25,7 @@ export const selectAudit = (
     .from(auditLog)
     .where(
       and(
-        filter.subject === undefined ? undefined : eq(auditLog.subject, filter.subject),
+        filter.subjects && inArray(auditLog.subject, filter.subjects),
         filter.before === undefined ? undefined : lt(auditLog.id, filter.before),
       ),
     )

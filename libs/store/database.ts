@@ -57,6 +57,25 @@ export async function inTransaction<Result>(
   }
 }
 
+/** Ends a transaction without a commit, carrying out what it would have returned. */
+export class Rollback extends Error {
+  constructor(readonly outcome?: unknown) {
+    super("rolled back");
+  }
+}
+
+/** Reads from one moment's data, for as long as a slow reader of the result may take. */
+export function inSnapshot<Result>(
+  db: Database,
+  work: (tx: Transaction) => Promise<Result>,
+): Promise<Result> {
+  const patiently = async (tx: Transaction): Promise<Result> => {
+    await tx.$client.query("set local idle_in_transaction_session_timeout = 0");
+    return work(tx);
+  };
+  return inTransaction(db, patiently, "repeatable read");
+}
+
 export const rowsOf = async <Row>(db: Queryable, query: SQL): Promise<Row[]> =>
   (await db.execute(query)).rows as Row[];
 

@@ -126,3 +126,8 @@ export async function hasDepositsAfter(
   );
   return (await db.select({ id: deposits.id }).from(deposits).where(isLater).limit(1)).length > 0;
 }
+
+export async function rawRecordOf(db: Queryable, id: string): Promise<unknown> {
+  const [row] = await db.select({ raw: deposits.raw }).from(deposits).where(eq(deposits.id, id));
+  return row && JSON.parse(row.raw);
+}

@@ -79,3 +79,16 @@ export const oweAgain = (tx: Transaction, selection: EventSelection): Promise<Ow
 
 export const hasEvents = async (db: Queryable, selection: EventSelection): Promise<boolean> =>
   (await rowsOf(db, sql`select from ${chosenEvents(selection)} limit 1`)).length > 0;
+
+/** A deposit's or contract event's webhook events, with the endpoints that each is still owed to. */
+export const eventsAbout = (
+  db: Queryable,
+  subject: string,
+): Promise<
+  { id: string; type: string; body: string; owed: { endpoint_id: string; due_at: string | null }[] }[]
+> =>
+  rowsOf(
+    db,
+    sql`select id, type, body, coalesce((select json_agg(owed) from (select endpoint_id, due_at from deliveries where event_seq = seq) owed), '[]') as owed
+      from events where ${isAbout(sql`${subject}::text`)} order by seq + 0`,
+  );

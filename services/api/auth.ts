@@ -1,6 +1,6 @@
-import { hash, timingSafeEqual } from "node:crypto";
 import type { FastifyReply, FastifyRequest } from "fastify";
-import { needed } from "../../libs/config/settings.ts";
+import { type Role, requireRole } from "../../libs/access/roles.ts";
+import { operatorFor } from "../../libs/admin/tokens.ts";
 import { Refusal } from "../../libs/input/refusal.ts";
 import type { Context, Operator } from "../../libs/runtime/context.ts";
 
@@ -8,9 +8,11 @@ declare module "fastify" {
   interface FastifyRequest {
     operator: Operator;
   }
+  interface FastifyContextConfig {
+    /** The least role that may call a route. By default anyone may read, and only an admin may change anything. */
+    role?: Role;
+  }
 }
-
-const digest = (text: string): Buffer => hash("sha256", text, "buffer");
 
 function tokenIn(request: FastifyRequest, schemes: string[]): string | undefined {
   const [, scheme = "", value = ""] = /^(\w+) +(\S+)$/.exec(request.headers.authorization ?? "") ?? [];
@@ -32,19 +34,20 @@ export function requireToken(
   context: Context,
   kind: "api" | "page",
 ): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
-  const expected = digest(needed(context.settings, "API_TOKEN"));
   return async (request, reply) => {
     const token = tokenIn(request, kind === "page" ? ["bearer", "basic"] : ["bearer"]);
-    if (token === undefined || !timingSafeEqual(digest(token), expected)) {
+    const operator = token === undefined ? undefined : await operatorFor(context, token);
+    if (!operator) {
       reply.header("www-authenticate", kind === "page" ? 'Basic realm="Landfall"' : "Bearer");
       throw new Refusal(
         "unauthorized",
         kind === "page" ? "Give the token as the password." : "Send `Authorization: Bearer <token>`.",
       );
     }
-    if (request.method !== "GET" && request.method !== "HEAD" && isCrossSite(request)) {
+    request.operator = operator;
+    const isReading = request.method === "GET" || request.method === "HEAD";
+    if (!isReading && isCrossSite(request))
       throw new Refusal("forbidden", "A request from another site cannot change anything.");
-    }
-    request.operator = { context, actor: "API_TOKEN" };
+    requireRole(operator.role, request.routeOptions.config.role ?? (isReading ? "read-only" : "admin"));
   };
 }

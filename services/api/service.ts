@@ -5,8 +5,10 @@ import { describeRoutes } from "./openapi.ts";
 import { contractRoutes } from "./routes/contracts.ts";
 import { depositRoutes } from "./routes/deposits.ts";
 import { eventRoutes } from "./routes/events.ts";
+import { fileRoutes } from "./routes/files.ts";
 import { marketRoutes } from "./routes/market.ts";
 import { operationRoutes } from "./routes/operations.ts";
+import { tokenRoutes } from "./routes/tokens.ts";
 import { walletRoutes } from "./routes/wallets.ts";
 import { webhookRoutes } from "./routes/webhooks.ts";
 
@@ -18,6 +20,8 @@ const ROUTES = [
   webhookRoutes,
   eventRoutes,
   operationRoutes,
+  fileRoutes,
+  tokenRoutes,
 ];
 
 export const service: Service = {

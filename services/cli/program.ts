@@ -150,11 +150,51 @@ printing(customers, "add <customer_ref>", "give a customer an address")
   .option("--metadata <json>", "an object that comes back with each deposit")
   .action(lazy(() => import("./commands/customers.ts"), "add"));
 
+printing(customers, "import <file>", "add a CSV file's customers, all or none")
+  .requiredOption("--wallet <account>", "the wallet")
+  .option("--dry-run", "check the file and say what would change")
+  .option("--assign", "credit the quarantined deposits that now match")
+  .option("--out <file>", "write the wallet's customers and M addresses here")
+  .action(lazy(() => import("./commands/import.ts"), "importFile"));
+
 const deposits = program.command("deposits").description("recorded deposits");
 printing(deposits, "assign <id> <customer_ref>", "give a quarantined deposit to a customer")
   .option("--note <text>", "why, for the audit trail")
   .option("--confirm-possibly-settled", "assign it although it is from before a restore")
   .action(lazy(() => import("./commands/deposits.ts"), "assign"));
+
+printing(
+  deposits,
+  "credit-unaccepted <id> <customer_ref>",
+  "credit a deposit in an asset that is not accepted",
+)
+  .requiredOption("--asset <asset>", "its asset, as CODE:ISSUER, to show that it is meant")
+  .requiredOption("--note <text>", "why, for the audit trail")
+  .option("--confirm-possibly-settled", "credit it although it is from before a restore")
+  .action(lazy(() => import("./commands/deposits.ts"), "assign"));
+printing(deposits, "dismiss <id>", "close a quarantined deposit without a credit")
+  .requiredOption("--reason <reason>", "spam, refunded or other")
+  .option("--note <text>", "more, for the audit trail")
+  .action(lazy(() => import("./commands/deposits.ts"), "dismiss"));
+printing(deposits, "reopen <id>", "undo a dismissal")
+  .requiredOption("--note <text>", "why, for the audit trail")
+  .action(lazy(() => import("./commands/deposits.ts"), "reopen"));
+printing(deposits, "export", "write deposits, oldest first, and show per-asset totals")
+  .option("--wallet <account>", "only this wallet's")
+  .option("--since <time>", "from this date or time on")
+  .option("--until <time>", "before this date or time")
+  .option("--format <format>", "csv or jsonl (default: csv)")
+  .option("--out <file>", "instead of standard output")
+  .action(lazy(() => import("./commands/export.ts"), "exportFile"));
+
+const tokens = program.command("tokens").description("named tokens for people and backends");
+printing(tokens, "add <name>", "make a token and show it, once")
+  .requiredOption("--role <role>", "read-only, support or admin")
+  .action(lazy(() => import("./commands/tokens.ts"), "add"));
+printing(tokens, "list", "list tokens").action(lazy(() => import("./commands/tokens.ts"), "list"));
+printing(tokens, "revoke <name>", "revoke a token").action(
+  lazy(() => import("./commands/tokens.ts"), "revoke"),
+);
 
 const webhooks = program.command("webhooks").description("endpoints that receive events");
 withFilterOptions(printing(webhooks, "add <url>", "add an endpoint and show its secret, once")).action(

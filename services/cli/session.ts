@@ -32,6 +32,7 @@ export async function withContext<Result>(
 export const cliOperator = (context: Context): Operator => ({
   context,
   actor: ["cli", process.env.USER].filter(Boolean).join(":"),
+  role: "admin",
 });
 
 /** Runs an admin command on a database that is migrated and belongs to the configured network. */

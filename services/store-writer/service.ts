@@ -2,6 +2,7 @@ import { commitJob } from "../../libs/pipeline/commit.ts";
 import { every } from "../../libs/runtime/loop.ts";
 import type { Service } from "../../libs/runtime/service.ts";
 import { endStuckCopies } from "../../libs/store/copy.ts";
+import { compactTallies } from "../../libs/store/deposit-totals.ts";
 import { placeBatches } from "../../libs/store/feed.ts";
 import { forgetDeadInstances } from "../../libs/store/heartbeats.ts";
 
@@ -35,6 +36,7 @@ export const service: Service = {
     const housekeeping = every(HOUSEKEEPING_INTERVAL_MS, "housekeeping", log, async () => {
       await endStuckCopies(db);
       await placeBatches(db);
+      await compactTallies(db);
       await forgetDeadInstances(db);
     });
     return [worker, housekeeping];

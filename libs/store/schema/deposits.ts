@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import {
   bigint,
   boolean,
@@ -9,6 +9,7 @@ import {
   jsonb,
   numeric,
   pgTable,
+  primaryKey,
   text,
   uniqueIndex,
   uuid,
@@ -17,6 +18,7 @@ import {
   ATTRIBUTION_RULES,
   MEMO_TYPES,
   type Metadata,
+  OUTCOMES,
   QUARANTINE_REASONS,
   STATUSES,
 } from "../../deposits/deposit.ts";
@@ -54,6 +56,14 @@ export const addresses = pgTable(
   ],
 );
 export type Address = typeof addresses.$inferSelect;
+
+// A query must repeat these to the letter to use the partial indexes.
+export const hasUnusedMuxedId = sql`muxed_id is not null and attributed_by is distinct from 'muxed_id'`;
+export const hasUnusedMemo = sql`memo is not null and coalesce(attributed_by, 'manual') in ('manual', 'muxed_id')`;
+export const isOpenQuarantine = (withDust: boolean): SQL =>
+  sql.raw(
+    `quarantine_reason ${withDust ? "is not null" : "<> 'below_minimum'"} and not dismissed and status <> 'reversed'`,
+  );
 
 // No foreign key here or on addresses: each costs a trigger call a row, and streams are never deleted.
 export const deposits = pgTable(
@@ -109,6 +119,17 @@ export const deposits = pgTable(
     index("deposits_quarantined")
       .on(table.quarantineReason, table.epoch, table.operationId)
       .where(sql`${table.quarantineReason} is not null`),
+    index("deposits_by_amount").on(sql`hash_numeric(${table.amountStroops})`, table.epoch, table.operationId),
+    index("deposits_by_time").using("brin", table.ledgerClosedAt),
+    index("deposits_by_unused_muxed_id")
+      .on(table.muxedId, table.epoch, table.operationId)
+      .where(hasUnusedMuxedId),
+    index("deposits_by_unused_memo").on(table.memo, table.epoch, table.operationId).where(hasUnusedMemo),
+    index("deposits_unattributed")
+      .on(table.epoch, table.operationId)
+      .where(sql`${table.customerRef} is null`),
+    index("deposits_waiting").on(table.epoch, table.operationId).where(isOpenQuarantine(false)),
+    index("deposits_waiting_with_dust").on(table.epoch, table.operationId).where(isOpenQuarantine(true)),
     index("deposits_unsettled")
       .on(table.status, table.epoch, table.operationId)
       .where(sql`${table.status} <> 'confirmed'`),
@@ -123,3 +144,16 @@ export const deposits = pgTable(
   ],
 );
 export type DepositRow = typeof deposits.$inferSelect;
+
+const tallyColumns = {
+  hour: moment().notNull(),
+  outcome: text({ enum: OUTCOMES }).notNull(),
+  deposits: bigint({ mode: "number" }).notNull(),
+};
+
+export const depositTallies = pgTable("deposit_tallies", tallyColumns, (table) => [
+  primaryKey({ columns: [table.hour, table.outcome] }),
+]);
+
+/** Appended to by triggers on `deposits`, and moved into the tallies every few seconds. */
+export const depositTallyChanges = pgTable("deposit_tally_changes", tallyColumns);

@@ -1,5 +1,17 @@
 import { depositQuery, getDeposit, listDeposits } from "../../../libs/admin/deposits.ts";
-import { assignDeposit, assignment } from "../../../libs/admin/quarantine.ts";
+import {
+  assignDeposit,
+  assignment,
+  depositDismissal,
+  dismissDeposit,
+  exception,
+  listQuarantine,
+  quarantineQuery,
+  reopenDeposit,
+  reopening,
+} from "../../../libs/admin/quarantine.ts";
+import { searchDeposits, searchQuery } from "../../../libs/admin/search.ts";
+import { storyOf, storyView } from "../../../libs/admin/story.ts";
 import { depositView } from "../../../libs/deposits/view.ts";
 import { listingOf } from "../../../libs/input/paging.ts";
 import { byId, type Routes } from "./routes.ts";
@@ -26,6 +38,7 @@ export const depositRoutes: Routes = (api, { db }) => {
   api.post(
     "/deposits/:id/assign",
     {
+      config: { role: "support" },
       schema: {
         summary: "Give a quarantined deposit to a customer",
         params: byId,
@@ -34,5 +47,71 @@ export const depositRoutes: Routes = (api, { db }) => {
       },
     },
     ({ operator, params, body }) => assignDeposit(operator, params.id, body),
+  );
+
+  api.post(
+    "/deposits/:id/credit-unaccepted",
+    {
+      schema: {
+        summary: "Credit a deposit in an asset that the wallet does not accept",
+        params: byId,
+        body: exception,
+        response: { 200: depositView },
+      },
+    },
+    ({ operator, params, body }) => assignDeposit(operator, params.id, body),
+  );
+
+  api.post(
+    "/deposits/:id/dismiss",
+    {
+      config: { role: "support" },
+      schema: {
+        summary: "Close a quarantined deposit without a credit",
+        params: byId,
+        body: depositDismissal,
+        response: { 200: depositView },
+      },
+    },
+    ({ operator, params, body }) => dismissDeposit(operator, params.id, body),
+  );
+
+  api.post(
+    "/deposits/:id/reopen",
+    {
+      config: { role: "support" },
+      schema: { summary: "Undo a dismissal", params: byId, body: reopening, response: { 200: depositView } },
+    },
+    ({ operator, params, body }) => reopenDeposit(operator, params.id, body),
+  );
+
+  api.get(
+    "/deposits/:id/story",
+    { schema: { summary: "All that is known of a deposit", params: byId, response: { 200: storyView } } },
+    ({ params }) => storyOf(db, params.id),
+  );
+
+  api.get(
+    "/quarantine",
+    {
+      schema: {
+        summary: "Deposits that wait for a person, oldest first",
+        querystring: quarantineQuery,
+        response: { 200: listingOf(depositView) },
+      },
+    },
+    ({ query }) => listQuarantine(db, query),
+  );
+
+  api.get(
+    "/search",
+    {
+      schema: {
+        summary: "Find deposits by whatever a customer sends",
+        querystring: searchQuery,
+        response: { 200: listingOf(depositView) },
+      },
+    },
+    ({ query }) => searchDeposits(db, query),
   );
 };

@@ -44,6 +44,7 @@ export const operationRoutes: Routes = (api, { db }) => {
   api.post(
     "/redeliveries",
     {
+      config: { role: "support" },
       schema: {
         summary: "What `landfall redeliver-job` does",
         body: redelivery,

@@ -56,6 +56,7 @@ export const walletRoutes: Routes = (api, { db }) => {
   api.post(
     "/wallets/:account/addresses",
     {
+      config: { role: "support" },
       schema: {
         summary: "Give a customer an address",
         params,

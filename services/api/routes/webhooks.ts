@@ -94,6 +94,7 @@ export const webhookRoutes: Routes = (api, { db }) => {
   api.post(
     "/webhooks/:id/enable",
     {
+      config: { role: "support" },
       schema: {
         summary: "Clear `is_failing` and drain the backlog",
         params: byId,

@@ -1,0 +1,124 @@
+import { stringify } from "csv-stringify/sync";
+import { z } from "zod";
+import { OUTCOMES } from "../deposits/deposit.ts";
+import { depositView, presentDeposit } from "../deposits/view.ts";
+import { SPREADSHEET_CSV } from "../files/csv-cells.ts";
+import * as field from "../input/fields.ts";
+import { muxedAddress } from "../stellar/address.ts";
+import { formatAmount } from "../stellar/amount.ts";
+import { scanAddresses } from "../store/addresses.ts";
+import type { Queryable } from "../store/database.ts";
+import { type DepositFilter, scanDeposits } from "../store/deposit-lists.ts";
+import { boundsOf, sumByAsset } from "../store/deposit-totals.ts";
+import type { OnProgress } from "./progress.ts";
+import { requireWallet } from "./wallets.ts";
+
+export const period = z
+  .strictObject({
+    wallet: field.account.optional(),
+    since: field.moment
+      .optional()
+      .describe("Ledgers that closed from this time on. A date alone is midnight UTC"),
+    until: field.moment.optional().describe("And before this time"),
+  })
+  .refine(({ since, until }) => !since || !until || since < until, {
+    path: ["until"],
+    error: "must be after since. The period ends just before it",
+  });
+
+export const exportQuery = period.safeExtend({ format: z.enum(["csv", "jsonl"]).default("csv") });
+
+const sum = z.object({ count: z.int(), amount: z.string() });
+
+export const totalsView = z.object({
+  totals: z.array(
+    z
+      .object({ asset: z.string(), ...sum.shape, by_outcome: z.partialRecord(z.enum(OUTCOMES), sum) })
+      .describe("The count and amount leave out reversed deposits"),
+  ),
+});
+
+async function filterFor(
+  db: Queryable,
+  { wallet, since, until }: z.output<typeof period>,
+): Promise<DepositFilter> {
+  return {
+    streamId: wallet === undefined ? undefined : (await requireWallet(db, wallet)).stream.id,
+    since,
+    until,
+  };
+}
+
+const csvRows = (rows: object[], columns: string[], header: boolean): string =>
+  stringify(rows, { ...SPREADSHEET_CSV, columns, header });
+
+/** Tells a spreadsheet that the file is UTF-8. */
+const BOM = "\ufeff";
+
+/** Oldest first. Whatever can be refused is refused before the first byte. */
+export async function exportDeposits(
+  db: Queryable,
+  query: z.output<typeof exportQuery>,
+  onProgress?: OnProgress,
+): Promise<AsyncGenerator<string>> {
+  const filter = await filterFor(db, query);
+  const bounds = await boundsOf(db, filter);
+  const total = bounds.reduce((all, { count }) => all + count, 0);
+  const columns = Object.keys(depositView.shape);
+  return (async function* () {
+    if (query.format === "csv") yield BOM + csvRows([], columns, true);
+    let done = 0;
+    for (const within of bounds) {
+      for await (const page of scanDeposits(db, { ...filter, within })) {
+        const views = page.map(presentDeposit);
+        yield query.format === "csv"
+          ? csvRows(views, columns, false)
+          : views.map((view) => `${JSON.stringify(view)}\n`).join("");
+        done += page.length;
+        onProgress?.(done, total);
+      }
+    }
+  })();
+}
+
+export async function totalsOf(
+  db: Queryable,
+  query: z.output<typeof period>,
+): Promise<z.output<typeof totalsView>> {
+  const assets = new Map<string, Awaited<ReturnType<typeof sumByAsset>>>();
+  for (const row of await sumByAsset(db, await filterFor(db, query)))
+    assets.set(row.asset, [...(assets.get(row.asset) ?? []), row]);
+  const totals = [...assets].map(([asset, rows]) => {
+    const standing = rows.filter(({ outcome }) => outcome !== "reversed");
+    return {
+      asset,
+      count: standing.reduce((all, { count }) => all + count, 0),
+      amount: formatAmount(standing.reduce((all, { stroops }) => all + BigInt(stroops), 0n)),
+      by_outcome: Object.fromEntries(
+        rows.map(({ outcome, count, stroops }) => [
+          outcome,
+          { count, amount: formatAmount(BigInt(stroops)) },
+        ]),
+      ),
+    };
+  });
+  return { totals };
+}
+
+/** A wallet's customers with their M addresses, in a form that imports again. */
+export async function exportAddresses(db: Queryable, account: string): Promise<AsyncGenerator<string>> {
+  const { stream } = await requireWallet(db, account);
+  const columns = ["customer_ref", "muxed_id", "muxed_address", "memo_text"];
+  return (async function* () {
+    yield BOM + csvRows([], columns, true);
+    for await (const page of scanAddresses(db, stream.id)) {
+      const rows = page.map(({ customerRef, muxedId, memoText }) => [
+        customerRef,
+        String(muxedId),
+        muxedAddress(account, muxedId),
+        memoText,
+      ]);
+      yield csvRows(rows, columns, false);
+    }
+  })();
+}

@@ -1,0 +1,160 @@
+import { z } from "zod";
+import { attribute, routingOf } from "../deposits/attribution.ts";
+import { columnsOf, explainMissingHeader, isCustomerHeader } from "../import/customer-columns.ts";
+import { type CustomerRow, CustomerRows, type LineFault } from "../import/customer-rows.ts";
+import { readTable } from "../import/table-reader.ts";
+import { Refusal, refuseFields } from "../input/refusal.ts";
+import type { Operator } from "../runtime/context.ts";
+import { formatAmount } from "../stellar/amount.ts";
+import { lookUpCustomers } from "../store/addresses.ts";
+import { audit } from "../store/audit.ts";
+import { inTransaction, isUniqueViolation, Rollback, type Transaction } from "../store/database.ts";
+import { scanDeposits } from "../store/deposit-lists.ts";
+import { analyseAddresses, applyStaged, beginStaging, findClashes, stageCustomers } from "../store/import.ts";
+import type { Wallet } from "../store/wallets.ts";
+import { assignDeposit } from "./quarantine.ts";
+import { requireWallet } from "./wallets.ts";
+
+export const MAX_IMPORT_BYTES = 2 ** 30;
+const MAX_ROWS = 5_000_000;
+const MOST_FAULTS_SHOWN = 200;
+const STEP = 2000;
+
+export const importView = z.object({
+  dry_run: z.boolean(),
+  rows: z.int(),
+  added: z.int(),
+  updated: z.int(),
+  unchanged: z.int(),
+  matches: z
+    .array(
+      z.object({
+        deposit_id: z.string(),
+        customer_ref: z.string(),
+        amount: z.string(),
+        asset: z.string(),
+        assigned: z.boolean(),
+        refusal: z.string().nullable(),
+      }),
+    )
+    .describe("Deposits quarantined as `unknown_customer` that now match a customer exactly"),
+});
+type Imported = z.output<typeof importView>;
+
+async function* bounded(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let size = 0;
+  for await (const chunk of bytes) {
+    size += chunk.length;
+    if (size > MAX_IMPORT_BYTES)
+      throw new Refusal("too_large", `The file is over ${MAX_IMPORT_BYTES} bytes. Split it.`);
+    yield chunk;
+  }
+}
+
+/** Stages the file and returns how many rows it has, or refuses it with all that is wrong. */
+async function stage(tx: Transaction, wallet: Wallet, bytes: AsyncIterable<Buffer>): Promise<number> {
+  const faults: LineFault[] = [];
+  let [count, faultCount] = [0, 0];
+  let reader: CustomerRows | undefined;
+  let rows: CustomerRow[] = [];
+  const onFault = (fault: LineFault): void => {
+    if (faultCount++ < MOST_FAULTS_SHOWN) faults.push(fault);
+  };
+  await beginStaging(tx);
+  for await (const row of readTable(bounded(bytes), isCustomerHeader, explainMissingHeader)) {
+    const customer = reader?.read(row);
+    reader ??= new CustomerRows(columnsOf(row.cells, row.line), wallet.account, onFault);
+    if (!customer) continue;
+    if (++count > MAX_ROWS) throw new Refusal("too_large", `The file has over ${MAX_ROWS} rows. Split it.`);
+    if (rows.push(customer) < STEP) continue;
+    await stageCustomers(tx, rows);
+    rows = [];
+  }
+  await stageCustomers(tx, rows);
+  reader?.finish();
+
+  const clashes = await findClashes(tx, wallet.stream.id, MOST_FAULTS_SHOWN);
+  const total = faultCount + clashes.count;
+  if (total === 0) return count;
+  const shown = [...faults, ...clashes.faults].sort((a, b) => a.line - b.line).slice(0, MOST_FAULTS_SHOWN);
+  const more = total > shown.length ? `has ${total - shown.length} more faults. ` : "has faults. ";
+  throw refuseFields([
+    ...shown.map(({ line, message }) => ({ field: `line ${line}`, message })),
+    { field: "file", message: `${more}Nothing was imported` },
+  ]);
+}
+
+/** By the very rules that ingest uses, so a mere suggestion is no match. */
+async function findMatches(tx: Transaction, wallet: Wallet): Promise<Imported["matches"]> {
+  const matches: Imported["matches"] = [];
+  const streamId = wallet.stream.id;
+  for await (const held of scanDeposits(tx, {
+    streamId,
+    quarantineReason: "unknown_customer",
+    open: "without_dust",
+  })) {
+    const customers = await lookUpCustomers(tx, streamId, held.map(routingOf));
+    for (const deposit of held) {
+      const { customerRef, quarantineReason } = attribute(deposit, wallet, customers);
+      if (customerRef === null || quarantineReason !== null) continue;
+      matches.push({
+        deposit_id: deposit.id,
+        customer_ref: customerRef,
+        amount: formatAmount(deposit.amountStroops),
+        asset: deposit.asset,
+        assigned: false,
+        refusal: null,
+      });
+    }
+  }
+  return matches;
+}
+
+/** Imports all of a file or none of it. Running it again changes nothing. */
+export async function importCustomers(
+  operator: Operator,
+  account: string,
+  bytes: AsyncIterable<Buffer>,
+  { dry_run = false, assign = false }: { dry_run?: boolean; assign?: boolean },
+): Promise<Imported> {
+  const { context, actor } = operator;
+  const imported = await inTransaction(context.db, async (tx): Promise<Imported> => {
+    const wallet = await requireWallet(tx, account);
+    const rows = await stage(tx, wallet, bytes);
+    const { added, updated } = await applyStaged(tx, wallet.stream.id);
+    const result = {
+      dry_run,
+      rows,
+      added,
+      updated,
+      unchanged: rows - added - updated,
+      matches: await findMatches(tx, wallet),
+    };
+    if (dry_run) throw new Rollback(result);
+    if (added >= STEP) await analyseAddresses(tx);
+    await audit(tx, actor, "address.import", account, { rows, added, updated });
+    return result;
+  }).catch((error: unknown) => {
+    if (error instanceof Rollback) return error.outcome as Imported;
+    throw isUniqueViolation(error)
+      ? new Refusal(
+          "conflict",
+          "A customer in the file was added meanwhile. Nothing was imported. Run it again.",
+        )
+      : error;
+  });
+
+  for (const match of assign && !dry_run ? imported.matches : []) {
+    try {
+      await assignDeposit(operator, match.deposit_id, {
+        customer_ref: match.customer_ref,
+        note: "Matched by an import",
+      });
+      match.assigned = true;
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      match.refusal = error.message;
+    }
+  }
+  return imported;
+}

@@ -1,0 +1,79 @@
+import { Readable } from "node:stream";
+import { CsvError, type Options, parse } from "csv-parse";
+import { parse as parseAtOnce } from "csv-parse/sync";
+import { Refusal } from "../input/refusal.ts";
+
+export const MAX_ROW_BYTES = 16 * 1024;
+const OPENING_BYTES = 64 * 1024;
+const DELIMITERS = [",", ";", "\t", "|"];
+
+export interface TableRow {
+  line: number;
+  cells: string[];
+}
+
+const optionsFor = (delimiter: string): Options => ({
+  delimiter,
+  bom: true,
+  record_delimiter: ["\r\n", "\n", "\r"],
+  relax_column_count: true,
+  relax_quotes: true,
+  ltrim: delimiter !== "\t",
+  max_record_size: MAX_ROW_BYTES,
+});
+
+/** The delimiter that gives the header the most cells. A header of one cell fits them all. */
+function delimiterIn(opening: Buffer, isHeader: (cells: string[]) => boolean): string | undefined {
+  const widths = DELIMITERS.map((delimiter) => {
+    const rows: string[][] = parseAtOnce(opening, {
+      ...optionsFor(delimiter),
+      skip_records_with_error: true,
+      max_record_size: 0,
+      to: 200,
+    });
+    return rows.find(isHeader)?.length ?? 0;
+  });
+  return Math.max(...widths) > 0 ? DELIMITERS[widths.indexOf(Math.max(...widths))] : undefined;
+}
+
+/** The header and the rows under it, trimmed, without whatever stands above it and without blank rows. */
+export async function* readTable(
+  bytes: AsyncIterable<Buffer>,
+  isHeader: (cells: string[]) => boolean,
+  noHeader: (opening: Buffer) => string,
+): AsyncGenerator<TableRow> {
+  const source = bytes[Symbol.asyncIterator]();
+  let opening: Buffer = Buffer.alloc(0);
+  for (let next = await source.next(); !next.done; next = await source.next()) {
+    opening = Buffer.concat([opening, next.value]);
+    if (opening.length >= OPENING_BYTES) break;
+  }
+  const delimiter = delimiterIn(opening.subarray(0, OPENING_BYTES), isHeader);
+  if (!delimiter) throw new Refusal("invalid", noHeader(opening));
+
+  const parser = parse(optionsFor(delimiter));
+  const whole = Readable.from(
+    (async function* () {
+      yield opening;
+      yield* { [Symbol.asyncIterator]: () => source };
+    })(),
+  );
+  let [line, hasHeader] = [1, false];
+  try {
+    for await (const record of whole
+      .on("error", (error) => parser.destroy(error))
+      .pipe(parser) as AsyncIterable<string[]>) {
+      const cells = record.map((cell) => cell.trim());
+      hasHeader ||= isHeader(cells);
+      if (hasHeader && cells.some(Boolean)) yield { line, cells };
+      line += record.reduce((lines, cell) => lines + (cell.match(/\r\n?|\n/g)?.length ?? 0), 1);
+    }
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    const cause =
+      error.code === "CSV_MAX_RECORD_SIZE"
+        ? `a row is over ${MAX_ROW_BYTES} bytes, or a quote is never closed`
+        : "a quote is never closed";
+    throw new Refusal("invalid", `By line ${error.lines}, ${cause}.`);
+  }
+}

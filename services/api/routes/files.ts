@@ -1,0 +1,94 @@
+import { Readable } from "node:stream";
+import type { FastifyReply } from "fastify";
+import { z } from "zod";
+import {
+  exportAddresses,
+  exportDeposits,
+  exportQuery,
+  period,
+  totalsOf,
+  totalsView,
+} from "../../../libs/admin/export.ts";
+import { importCustomers, importView, MAX_IMPORT_BYTES } from "../../../libs/admin/import.ts";
+import { account, flag } from "../../../libs/input/fields.ts";
+import { Refusal } from "../../../libs/input/refusal.ts";
+import type { Api, Routes } from "./routes.ts";
+
+const params = z.object({ account });
+const MEDIA_TYPES = { csv: "text/csv; charset=utf-8", jsonl: "application/jsonl" };
+
+const download = (
+  reply: FastifyReply,
+  name: string,
+  format: keyof typeof MEDIA_TYPES,
+  chunks: AsyncIterable<string>,
+): FastifyReply =>
+  reply
+    .type(MEDIA_TYPES[format])
+    .header("content-disposition", `attachment; filename="${name}.${format}"`)
+    .send(Readable.from(chunks, { highWaterMark: 1 }));
+
+export const fileRoutes: Routes = (api, { db }) => {
+  api.get(
+    "/deposits/export",
+    {
+      schema: {
+        summary: "Deposits as CSV or JSON Lines, oldest first",
+        querystring: exportQuery,
+        produces: Object.values(MEDIA_TYPES),
+      },
+    },
+    async ({ query }, reply) => download(reply, "deposits", query.format, await exportDeposits(db, query)),
+  );
+
+  api.get(
+    "/deposits/totals",
+    {
+      schema: {
+        summary: "Per-asset totals of what an export holds",
+        querystring: period,
+        response: { 200: totalsView },
+      },
+    },
+    ({ query }) => totalsOf(db, query),
+  );
+
+  api.get(
+    "/wallets/:account/addresses/export",
+    {
+      schema: { summary: "A wallet's customers and M addresses as CSV", params, produces: [MEDIA_TYPES.csv] },
+    },
+    async ({ params }, reply) =>
+      download(reply, "addresses", "csv", await exportAddresses(db, params.account)),
+  );
+
+  api.register(async (uploads: Api) => {
+    // The body is read as a stream, whatever it is labelled: curl calls it a form unless told otherwise.
+    uploads.removeAllContentTypeParsers();
+    uploads.addContentTypeParser("*", (_request, _payload, done) => done(null));
+    uploads.post(
+      "/wallets/:account/addresses/import",
+      {
+        schema: {
+          summary: "Import customers from the CSV file that is the body",
+          params,
+          querystring: z.strictObject({
+            dry_run: flag.optional(),
+            assign: flag.optional().describe("Also assign the deposits that now match"),
+          }),
+          consumes: ["text/csv"],
+          response: { 200: importView },
+        },
+      },
+      async ({ operator, params, query, raw, headers }, reply) => {
+        // A refusal may come before the whole body has.
+        reply.header("connection", "close");
+        if (Number(headers["content-length"]) > MAX_IMPORT_BYTES)
+          throw new Refusal("too_large", `The file is over ${MAX_IMPORT_BYTES} bytes. Split it.`);
+        if (headers["content-type"]?.startsWith("multipart/"))
+          throw new Refusal("invalid", "Send the file itself as the body, not in a form.");
+        return importCustomers(operator, params.account, raw.iterator({ destroyOnReturn: false }), query);
+      },
+    );
+  });
+};

@@ -1,0 +1,40 @@
+import { z } from "zod";
+import {
+  addToken,
+  listTokens,
+  newToken,
+  revokeToken,
+  tokenView,
+  tokenWithSecret,
+} from "../../../libs/admin/tokens.ts";
+import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+import type { Routes } from "./routes.ts";
+
+export const tokenRoutes: Routes = (api, { db }) => {
+  api.post(
+    "/tokens",
+    { schema: { summary: "Make a named token", body: newToken, response: { 201: tokenWithSecret } } },
+    async ({ operator, body }, reply) => reply.code(201).send(await addToken(operator, body)),
+  );
+
+  api.get(
+    "/tokens",
+    {
+      config: { role: "admin" },
+      schema: { summary: "List tokens", querystring: pageQuery, response: { 200: listingOf(tokenView) } },
+    },
+    ({ query }) => listTokens(db, query),
+  );
+
+  api.delete(
+    "/tokens/:name",
+    {
+      schema: {
+        summary: "Revoke a token",
+        params: z.object({ name: z.string() }),
+        response: { 200: tokenView },
+      },
+    },
+    ({ operator, params }) => revokeToken(operator, params.name),
+  );
+};

@@ -1,0 +1,62 @@
+import { createReadStream, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { z } from "zod";
+import { exportAddresses } from "../../../libs/admin/export.ts";
+import { importCustomers, type importView, MAX_IMPORT_BYTES } from "../../../libs/admin/import.ts";
+import type { OnProgress } from "../../../libs/admin/progress.ts";
+import { account } from "../../../libs/input/fields.ts";
+import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
+import { withOutput } from "../files.ts";
+import { counted, type Format, printJson, printTable, say } from "../output.ts";
+import { withProgressBar } from "../progress-bar.ts";
+import { asOperator } from "../session.ts";
+
+async function* reading(path: string, size: number, onProgress: OnProgress): AsyncGenerator<Buffer> {
+  const file = createReadStream(path);
+  for await (const chunk of file) {
+    onProgress(file.bytesRead, size);
+    yield chunk;
+  }
+}
+
+function report(
+  { dry_run, rows, added, updated, unchanged, matches }: z.output<typeof importView>,
+  wasAssigning: boolean,
+): void {
+  const counts = `${added.toLocaleString("en")} new, ${updated.toLocaleString("en")} updated, ${unchanged.toLocaleString("en")} unchanged`;
+  say(`${dry_run ? "Would import" : "Imported"} ${counted(rows, "customer")}: ${counts}.`);
+  if (matches.length === 0) return;
+  say();
+  say(
+    `${counted(matches.length, "quarantined deposit")} now ${matches.length === 1 ? "matches" : "match"} a customer:`,
+  );
+  printTable(matches, "");
+  if (!wasAssigning) say("Run this again with --assign to credit them.");
+}
+
+export async function importFile(
+  path: string,
+  flags: Format & { wallet: string; dryRun?: boolean; assign?: boolean; out?: string },
+): Promise<void> {
+  const { wallet } = parseInput(z.object({ wallet: account }), flags);
+  const { dryRun, assign = false, out } = flags;
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || stats.isDirectory()) throw refuseField(path, stats ? "is a folder" : "does not exist");
+  if (stats.size > MAX_IMPORT_BYTES) throw refuseField(path, `is over ${MAX_IMPORT_BYTES} bytes. Split it`);
+  if (out && dryRun) throw refuseField("--out", "cannot go with --dry-run, whose new addresses are not kept");
+  if (out && resolve(out) === resolve(path))
+    throw refuseField("--out", "must not be the file that is imported");
+
+  const imported = await asOperator(assign ? ["REDIS_URL"] : [], (operator) =>
+    withOutput(out, async (write) => {
+      const result = await withProgressBar("bytes", (onProgress) =>
+        importCustomers(operator, wallet, reading(path, stats.size, onProgress), { dry_run: dryRun, assign }),
+      );
+      if (out) await write(await exportAddresses(operator.context.db, wallet));
+      return result;
+    }),
+  );
+  if (imported.matches.some(({ refusal }) => refusal)) process.exitCode = 1;
+  if (flags.json) printJson(imported);
+  else report(imported, assign);
+}

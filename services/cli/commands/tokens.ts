@@ -1,0 +1,20 @@
+import { addToken, listTokens, newToken, revokeToken } from "../../../libs/admin/tokens.ts";
+import { everyItem } from "../../../libs/input/paging.ts";
+import { parseInput } from "../../../libs/input/refusal.ts";
+import { type Format, printJson, printRecord, printTable } from "../output.ts";
+import { asOperator } from "../session.ts";
+
+export async function add(name: string, flags: Format & { role: string }): Promise<void> {
+  const input = parseInput(newToken, { name, role: flags.role });
+  printRecord(await asOperator([], (operator) => addToken(operator, input)), flags);
+}
+
+export async function list({ json }: Format): Promise<void> {
+  const tokens = await asOperator([], ({ context }) => everyItem((page) => listTokens(context.db, page)));
+  if (json) printJson(tokens);
+  else printTable(tokens, "No named tokens.");
+}
+
+export async function revoke(name: string, format: Format): Promise<void> {
+  printRecord(await asOperator([], (operator) => revokeToken(operator, name)), format);
+}
