@@ -21,4 +21,4 @@ CREATE TRIGGER tally_inserted AFTER INSERT ON deposits REFERENCING NEW TABLE AS 
 --> statement-breakpoint
 CREATE TRIGGER tally_updated_to AFTER UPDATE ON deposits REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION tally_deposits(1);
 --> statement-breakpoint
-CREATE TRIGGER tally_updated_from AFTER UPDATE ON deposits REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION tally_deposits(-1);
+CREATE TRIGGER tally_updated_from AFTER UPDATE ON deposits REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION tally_deposits('-1');
