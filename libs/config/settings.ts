@@ -95,6 +95,9 @@ export const settingsSchema = z.object({
   BACKFILL_CONCURRENCY: wholeNumber(1, 64)
     .prefault("10")
     .describe("Ranges of history that one poller reads side by side."),
+  WORKER_CONCURRENCY: wholeNumber(1, 8)
+    .prefault("2")
+    .describe("Jobs that one attributor or store-writer works on at once."),
   WEBHOOK_ALLOW_CIDRS: listOf(cidr)
     .prefault("")
     .describe("Private, loopback or link-local ranges that endpoints may be in, comma-separated."),

@@ -7,6 +7,7 @@ export function healthRoutes(
   server: FastifyInstance,
   context: Context,
   whyUnready: () => Promise<string | undefined>,
+  metrics: () => Promise<string>,
 ): void {
   const open = (summary: string): object => ({ schema: { summary, tags: ["health"], security: [] } });
   server.get("/health", open("Liveness: 200 whenever the process answers"), async () => ({ status: "ok" }));
@@ -21,4 +22,8 @@ export function healthRoutes(
     const health = await indexerHealth(context.db, context.settings);
     return reply.code(health.status === "healthy" ? 200 : 503).send(health);
   });
+
+  server.get("/metrics", open("Prometheus metrics"), async (_request, reply) =>
+    reply.type("text/plain; version=0.0.4; charset=utf-8").send(await metrics()),
+  );
 }

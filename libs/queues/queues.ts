@@ -22,6 +22,7 @@ export interface QueueDepth {
   waiting: number;
   active: number;
   failed: number;
+  oldest_seconds: number;
 }
 
 export interface FailedJob {
@@ -42,6 +43,7 @@ export const freshTag = (): string => randomBytes(4).toString("hex");
 export class Queues implements Closable {
   readonly redis: Redis;
   readonly byName: { [Name in QueueName]: Queue<Payloads[Name]> };
+  onJob: ((queue: QueueName, outcome: "completed" | "failed", seconds: number) => void) | undefined;
   #lastWakeUp: Promise<unknown> | undefined;
 
   constructor(
@@ -136,7 +138,16 @@ export class Queues implements Closable {
           delayed = 0,
           failed = 0,
         } = await queue.getJobCounts("waiting", "active", "delayed", "failed");
-        return { queue: name, waiting: waiting + delayed, active, failed };
+        // Only its time is fetched, since a run's data is large.
+        const [next] = waiting > 0 ? await queue.getRanges(["waiting"], 0, 0, true) : [];
+        const addedAt = next ? Number(await this.redis.hget(queue.toKey(next), "timestamp")) : 0;
+        return {
+          queue: name,
+          waiting: waiting + delayed,
+          active,
+          failed,
+          oldest_seconds: addedAt && Math.max(0, Math.round((Date.now() - addedAt) / 1000)),
+        };
       }),
     );
   }
@@ -153,10 +164,17 @@ export class Queues implements Closable {
         if (job.data.v !== JOB_VERSION) {
           throw new UnrecoverableError(`this worker reads version ${JOB_VERSION} jobs, not ${job.data.v}`);
         }
-        return handle(job.data, job).catch((error: unknown) => {
+        const startedAt = performance.now();
+        let outcome: "completed" | "failed" = "completed";
+        try {
+          return await handle(job.data, job);
+        } catch (error) {
+          outcome = "failed";
           this.log.error({ err: error, queue: name, job: job.id }, "a job failed");
           throw new Error(describeError(error));
-        });
+        } finally {
+          this.onJob?.(name, outcome, (performance.now() - startedAt) / 1000);
+        }
       },
       // BullMQ's own times would leave a dead worker's jobs waiting for a minute.
       {

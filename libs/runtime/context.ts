@@ -11,19 +11,23 @@ import type { Logger } from "./logger.ts";
 /** What one process shares among its services. A connection is made when it is first used. */
 export class Context {
   readonly instance = randomUUID();
-  readonly db: Database;
   readonly guard: TargetGuard;
+  #db: Database | undefined;
   #queues: Queues | undefined;
   #pool: SourcePool | undefined;
-  readonly #pools: SourcePool[] = [];
+  readonly pools: SourcePool[] = [];
 
   constructor(
     readonly settings: Settings,
     readonly log: Logger,
     resolver?: Resolver,
   ) {
-    this.db = openDatabase(needed(settings, "DATABASE_URL"), log);
     this.guard = new TargetGuard(settings.WEBHOOK_ALLOW_CIDRS, resolver);
+  }
+
+  get db(): Database {
+    this.#db ??= openDatabase(needed(this.settings, "DATABASE_URL"), this.log);
+    return this.#db;
   }
 
   get passphrase(): string {
@@ -49,7 +53,7 @@ export class Context {
     const redis = (): Queues["redis"] | undefined =>
       this.settings.REDIS_URL ? this.queues.redis : undefined;
     const pool = new SourcePool({ ...this.settings, ...changes }, this.log, redis);
-    this.#pools.push(pool);
+    this.pools.push(pool);
     return pool;
   }
 
@@ -62,9 +66,9 @@ export class Context {
 
   async close(): Promise<void> {
     await Promise.all([
-      ...this.#pools.map((pool) => pool.close()),
+      ...this.pools.map((pool) => pool.close()),
       this.#queues?.close(),
-      this.db.$client.end(),
+      this.#db?.$client.end(),
     ]);
   }
 }

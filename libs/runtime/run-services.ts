@@ -1,6 +1,7 @@
 import { healthRoutes } from "../http/health-routes.ts";
 import { createServer } from "../http/server.ts";
 import { Refusal, refuseField } from "../input/refusal.ts";
+import { createRegistry, measureJobs, measureProviders } from "../metrics/process-metrics.ts";
 import type { Closable } from "../queues/queues.ts";
 import { isDatabaseAway } from "../store/database.ts";
 import { beat, HEARTBEAT_INTERVAL_MS, signOff } from "../store/heartbeats.ts";
@@ -48,6 +49,17 @@ export async function runServices(
   const hasWorkers = [...services.values()].some((service) => service.start);
   let running: Closable[] | undefined;
 
+  const metrics = createRegistry();
+  measureProviders(metrics, () => context.pools);
+  if (hasWorkers) context.queues.onJob = measureJobs(metrics);
+  const report = async (): Promise<string> =>
+    (
+      await Promise.all([
+        metrics.metrics(),
+        ...[...services.values()].flatMap((service) => service.report?.(context) ?? []),
+      ])
+    ).join("");
+
   const server = createServer(log);
   const whyUnready = async (): Promise<string | undefined> => {
     const fault = await databaseFault(context);
@@ -58,7 +70,7 @@ export async function runServices(
   };
   try {
     for (const service of services.values()) await service.serve?.(server, context);
-    healthRoutes(server, context, whyUnready);
+    healthRoutes(server, context, whyUnready, report);
     await server.ready();
     const url = await server.listen({ host: settings.HOST, port: settings.PORT }).catch((error: unknown) => {
       throw refuseField("PORT", `cannot be listened on: ${describeError(error)}`);
@@ -67,7 +79,7 @@ export async function runServices(
     if (stop.aborted) return;
     running = [
       every(HEARTBEAT_INTERVAL_MS, "the heartbeat", log, () => beat(db, names, instance)),
-      ...[...services.values()].flatMap((service) => service.start?.(context) ?? []),
+      ...[...services.values()].flatMap((service) => service.start?.(context, metrics) ?? []),
     ];
     log.info({ services: names, url }, "ready");
     if (onReady) running.push(onReady(url));

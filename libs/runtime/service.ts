@@ -1,4 +1,5 @@
 import type { FastifyInstance } from "fastify";
+import type { Registry } from "prom-client";
 import type { Need } from "../config/settings.ts";
 import type { Closable } from "../queues/queues.ts";
 import type { Context } from "./context.ts";
@@ -8,6 +9,8 @@ export interface Service {
   needs?: Need[];
   /** Routes beyond health. */
   serve?(server: FastifyInstance, context: Context): Promise<void>;
+  /** Metrics that are read when they are asked for. */
+  report?(context: Context): Promise<string>;
   /** Background work, begun once the database is fit for it. */
-  start?(context: Context): Closable | Closable[];
+  start?(context: Context, metrics: Registry): Closable | Closable[];
 }

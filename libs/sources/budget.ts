@@ -59,6 +59,19 @@ export class Budget {
     this.#advertised = Math.max(DEFAULT_PER_HOUR, limit);
   }
 
+  async remaining(): Promise<number | undefined> {
+    const fullInMs =
+      this.perHour === 0
+        ? undefined
+        : await this.settings
+            .redis()
+            ?.pttl(this.#key)
+            .catch(() => undefined);
+    return fullInMs === undefined
+      ? undefined
+      : Math.max(0, Math.floor(this.settings.burst - (Math.max(0, fullInMs) * this.perHour) / 3_600_000));
+  }
+
   /** Waits for a turn. Returns false if one at the tip would take too long, so that another provider is tried. */
   async take(urgency: Urgency): Promise<boolean> {
     if (this.perHour === 0) return true;

@@ -38,6 +38,7 @@ const numberIn = (header: Headers[string]): number | undefined =>
 /** One provider's URL: timeouts, the size limit and its rate limit. */
 export class Provider {
   readonly budget: Budget;
+  requests = 0;
   /** Nothing is sent before this time, at the provider's request. */
   limitedUntil = 0;
   /** With nowhere else to turn, a request that timed out is given longer the next time. */
@@ -83,6 +84,7 @@ export class Provider {
 
   async #send(path: string, body: string | undefined, urgency: Urgency): Promise<unknown> {
     await this.#waitForTurn(urgency);
+    this.requests++;
     const request = path + (body ?? "");
     const timeoutMs = request === this.#slow.request ? this.#slow.timeoutMs : SILENCE_TIMEOUT_MS;
     try {

@@ -50,6 +50,7 @@ export interface CourierTools {
   secretBox: SecretBox;
   sender: Sender;
   log: Logger;
+  onSent(sent: Sent[]): void;
 }
 
 export const targetOf = (endpoint: LiveEndpoint, secretBox: SecretBox): Target => ({
@@ -95,6 +96,7 @@ export class Courier {
 
   /** Records a group of attempts in one commit. */
   async record(sent: Sent[]): Promise<{ wakeUp: WakeUp; isFlagged: boolean }> {
+    this.tools.onSent(sent);
     const verdict = await inTransaction(this.tools.db, (tx) => this.#record(tx, sent));
     return verdict === "in_doubt" ? this.#crossExamine() : verdict;
   }

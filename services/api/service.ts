@@ -1,3 +1,4 @@
+import { systemMetrics } from "../../libs/metrics/system-metrics.ts";
 import type { Service } from "../../libs/runtime/service.ts";
 import { requireToken } from "./auth.ts";
 import { bullBoard } from "./bull-board.ts";
@@ -26,6 +27,7 @@ const ROUTES = [
 
 export const service: Service = {
   needs: ["API_TOKEN", "SECRET_KEY"],
+  report: systemMetrics,
   async serve(server, context) {
     await describeRoutes(server);
     server.decorateRequest("operator");

@@ -71,6 +71,12 @@ printing(
   .option("--dry-run", "say what would be done")
   .action(lazy(() => import("./commands/redeliver.ts"), "redeliverJob"));
 
+printing(
+  program,
+  "doctor",
+  "check settings, servers, providers and endpoints, and say how to fix each fault",
+).action(lazy(() => import("./commands/doctor.ts"), "doctor"));
+
 printing(program, "restored", "after a restore: mark quarantined deposits as possibly settled").action(
   lazy(() => import("./commands/restored.ts"), "restored"),
 );

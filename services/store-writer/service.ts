@@ -6,13 +6,12 @@ import { compactTallies } from "../../libs/store/deposit-totals.ts";
 import { placeBatches } from "../../libs/store/feed.ts";
 import { forgetDeadInstances } from "../../libs/store/heartbeats.ts";
 
-const CONCURRENCY = 4;
 const HOUSEKEEPING_INTERVAL_MS = 5000;
 
 export const service: Service = {
   start({ db, queues, settings, log: processLog }) {
     const log = processLog.child({ service: "store-writer" });
-    const worker = queues.work("attributed", CONCURRENCY, async (job, { id }) => {
+    const worker = queues.work("attributed", settings.WORKER_CONCURRENCY, async (job, { id }) => {
       const startedAt = performance.now();
       const committed = await commitJob(db, job, { confirmationDepth: settings.CONFIRMATION_DEPTH });
       if (!committed) return { dropped: "the stream was rewound after this job was read" };

@@ -1,0 +1,79 @@
+import { sql } from "drizzle-orm";
+import { Redis } from "ioredis";
+import type { Context } from "../runtime/context.ts";
+import { describeError } from "../runtime/redact.ts";
+import { only, rowsOf } from "../store/database.ts";
+import { readInstallation } from "../store/installation.ts";
+import { schemaFault } from "../store/migrations.ts";
+import { type Check, connectionFix, fault, ok, warning } from "./check.ts";
+
+const CONNECT_TIMEOUT_MS = 5000;
+
+export async function checkPostgres({ db, settings }: Context): Promise<Check[]> {
+  const subject = "Postgres";
+  try {
+    const server = only(
+      await rowsOf<{ major: number; encoding: string; durable: boolean; standby: boolean }>(
+        db,
+        sql`select current_setting('server_version_num')::integer / 10000 as major, current_setting('server_encoding') as encoding,
+          current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off' as durable, pg_is_in_recovery() as standby`,
+      ),
+    );
+    const schema = await schemaFault(db);
+    const bound = schema ? undefined : (await readInstallation(db))?.passphrase;
+    const found = [
+      server.major < 15 && fault(subject, `is version ${server.major}`, "Upgrade it to 15 or later."),
+      server.encoding !== "UTF8" &&
+        fault(subject, `stores text as ${server.encoding}`, "Use a database created with ENCODING 'UTF8'."),
+      server.standby && fault(subject, "is a read-only standby", "Point DATABASE_URL at the primary."),
+      !server.durable &&
+        warning(subject, "can forget commits in a crash", "Set fsync and synchronous_commit to on."),
+      schema && fault(subject, "has another schema than this version needs", schema),
+      bound &&
+        bound !== (settings.STELLAR_NETWORK ?? bound) &&
+        fault(subject, `holds the network "${bound}"`, "Correct STELLAR_NETWORK, or use another database."),
+    ].flatMap((check) => check || []);
+    return found.length > 0 ? found : [ok(subject, `version ${server.major}, migrated`)];
+  } catch (error) {
+    return [fault(subject, describeError(error), connectionFix(describeError(error), "DATABASE_URL"))];
+  }
+}
+
+export async function checkRedis(url: string): Promise<Check[]> {
+  const subject = "Redis";
+  const redis = new Redis(url, {
+    lazyConnect: true,
+    retryStrategy: () => null,
+    connectTimeout: CONNECT_TIMEOUT_MS,
+    commandTimeout: CONNECT_TIMEOUT_MS,
+  });
+  // The reason comes as an event. The rejection says only that the connection closed.
+  let cause: unknown;
+  redis.on("error", (error) => {
+    cause ??= error;
+  });
+  try {
+    await redis.connect();
+    const info = await redis.info();
+    const setting = (name: string): string => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1] ?? "";
+    const [version, policy] = [setting("redis_version"), setting("maxmemory_policy")];
+    const found = [
+      Number.parseInt(version, 10) < 7 &&
+        fault(subject, `is version ${version}`, "Upgrade it to 7 or later."),
+      policy !== "noeviction" &&
+        fault(
+          subject,
+          `evicts keys under its maxmemory-policy, ${policy}, which breaks queues`,
+          "Set maxmemory-policy to noeviction.",
+        ),
+      setting("role") !== "master" && fault(subject, "is a replica", "Point REDIS_URL at the primary."),
+      setting("cluster_enabled") === "1" && fault(subject, "is a cluster", "Use a single primary."),
+    ].flatMap((check) => check || []);
+    return found.length > 0 ? found : [ok(subject, `version ${version}, no eviction`)];
+  } catch (error) {
+    const detail = describeError(cause ?? error);
+    return [fault(subject, detail, connectionFix(detail, "REDIS_URL"))];
+  } finally {
+    redis.disconnect();
+  }
+}

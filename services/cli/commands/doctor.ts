@@ -1,0 +1,63 @@
+import { type Environment, loadSettings, settingsSchema } from "../../../libs/config/settings.ts";
+import { type Check, fault, ok } from "../../../libs/doctor/check.ts";
+import { checkEndpoints, checkProviders } from "../../../libs/doctor/peers.ts";
+import { checkPostgres, checkRedis } from "../../../libs/doctor/servers.ts";
+import { Refusal } from "../../../libs/input/refusal.ts";
+import { Context } from "../../../libs/runtime/context.ts";
+import { createLogger } from "../../../libs/runtime/logger.ts";
+import { type Format, printJson, say } from "../output.ts";
+import { adminEnvironment } from "../session.ts";
+
+const descriptions: Record<string, { description?: string }> = settingsSchema.shape;
+
+/** Leaves out the settings that are wrong, so that the rest can still be checked. */
+function checkSettings(environment: Environment): { checks: Check[]; sound: Environment } {
+  try {
+    loadSettings(environment, [
+      "DATABASE_URL",
+      "REDIS_URL",
+      "STELLAR_NETWORK",
+      "PROVIDER",
+      "API_TOKEN",
+      "SECRET_KEY",
+    ]);
+    return { checks: [ok("Settings", "complete")], sound: environment };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const faults = error.faults.map((each) => ({ ...each, name: each.field.split(/[. ]/)[0] ?? "" }));
+    return {
+      checks: faults.map(({ field, message, name }) =>
+        fault(field, message, `Set it in the environment: ${descriptions[name]?.description}`),
+      ),
+      sound: { ...environment, ...Object.fromEntries(faults.map(({ name }) => [name, undefined])) },
+    };
+  }
+}
+
+async function checkConnections(environment: Environment): Promise<Check[]> {
+  // Without Redis, since its being away must not hold up the providers' check.
+  const settings = loadSettings({ ...environment, REDIS_URL: undefined }, []);
+  const context = new Context(settings, createLogger("silent"));
+  try {
+    const [postgres, redis, providers] = await Promise.all([
+      settings.DATABASE_URL ? checkPostgres(context) : [],
+      environment.REDIS_URL ? checkRedis(environment.REDIS_URL) : [],
+      settings.STELLAR_NETWORK ? checkProviders(context) : [],
+    ]);
+    const canReadDatabase = postgres.length > 0 && postgres.every(({ status }) => status !== "fault");
+    return [...postgres, ...redis, ...providers, ...(canReadDatabase ? await checkEndpoints(context) : [])];
+  } finally {
+    await context.close();
+  }
+}
+
+export async function doctor({ json }: Format): Promise<void> {
+  const { checks, sound } = checkSettings(adminEnvironment());
+  checks.push(...(await checkConnections(sound)));
+  if (checks.some(({ status }) => status === "fault")) process.exitCode = 1;
+  if (json) return printJson(checks);
+  for (const { status, subject, detail, fix } of checks) {
+    say(`${(status === "ok" ? status : status.toUpperCase()).padEnd(8)}${subject}: ${detail}`);
+    if (fix) say(`        ${fix}`);
+  }
+}
