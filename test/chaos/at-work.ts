@@ -4,6 +4,7 @@ import { loadSettings } from "../../libs/config/settings.ts";
 import { becomes, until } from "./wait.ts";
 
 const HOLD_MS = 2000;
+const TRAP_TRANSACTIONS = 24;
 const LOCK_NOT_AVAILABLE = "55P03";
 
 /** Each active job as `<worker>:<job>`. BullMQ's lock tokens begin with the id of the worker. */
@@ -29,7 +30,7 @@ const atTable =
       if (error.code === LOCK_NOT_AVAILABLE) return undefined;
       throw error;
     }
-    traffic.close(15);
+    traffic.close(Math.ceil(TRAP_TRANSACTIONS / traffic.wallets.length));
     return {
       release,
       async caught() {

@@ -1,9 +1,8 @@
 import { Queue } from "bullmq";
 import { expect, test } from "vitest";
-import { verdictOn } from "./checks.ts";
 import { startCluster } from "./cluster.ts";
-import { REPLICATED } from "./faults.ts";
 import { prepareTraffic } from "./traffic.ts";
+import { verdictOn } from "./verdict.ts";
 import { until } from "./wait.ts";
 
 /** A commit covers everything up to its own end, as if the cursor were the highest TOID seen. */
@@ -22,16 +21,17 @@ async function loseOneJob(patches) {
   chain.close(
     [1n, 2n, 3n].map((n) => ({ operations: [{ ...payment, muxedId: 7n, amount: n * 10_000_000n }] })),
   );
-  const { operationId } = chain.arrivals(payment.to)[1];
+  const [, { operationId }, last] = chain.arrivals(payment.to);
 
   const raw = cluster.owned(new Queue("raw", { connection: redis }), (queue) => queue.close());
   const poller = supervisor.add("poller");
-  await until("a job for each payment", async () => (await raw.getWaitingCount()) >= 3);
+  const jobsThrough = async (position) =>
+    (await raw.getWaiting()).filter(({ data }) => data.through === String(position));
+  await until("a job for each payment", async () => (await jobsThrough(last.operationId)).length > 0);
   await supervisor.end(poller, "SIGKILL", { replace: false });
-  for (const job of await raw.getWaiting()) {
-    if (job.data.through === String(operationId)) await job.remove();
-  }
-  for (const service of REPLICATED) if (service !== "poller") supervisor.add(service);
+  for (const job of await jobsThrough(operationId)) await job.remove();
+  // The verifier is left out, since it would find the lost payment and hide the broken rule.
+  for (const service of ["attributor", "store-writer", "webhook-dispatch"]) supervisor.add(service);
   await until("the other two to commit", async () => (await sql("select from deposits")).length === 2);
   supervisor.add("poller");
   return { operationId, findings: await verdictOn({ ...cluster, traffic }, 30_000) };

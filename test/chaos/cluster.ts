@@ -7,14 +7,15 @@ import { onTestFinished } from "vitest";
 import { scratchFolder } from "../../libs/local-servers/folders.ts";
 import { startPostgres, startRedis } from "../../libs/local-servers/servers.ts";
 import { Chain } from "../../libs/simulator/chain.ts";
-import { startProvider } from "../../libs/simulator/provider.ts";
 import { apiClient } from "../support/api.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { copyBuild } from "./build-copy.ts";
+import { startFront } from "./front.ts";
+import { startFaultyProvider } from "./providers.ts";
 import { Supervisor } from "./supervisor.ts";
 
-/** Servers of its own, a simulated network, a receiver and the API. The test adds the other processes. */
-export async function startCluster({ seed, patches = [] }) {
+/** Servers of its own, a simulated network with two providers, a receiver and the API. The test adds the other processes. */
+export async function startCluster({ seed, patches = [], settings = {} }) {
   const cleanUps = [];
   onTestFinished(async () => {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();
@@ -31,18 +32,24 @@ export async function startCluster({ seed, patches = [] }) {
     Redis: owned(await startRedis(folder), (server) => server.kill()),
   };
   const chain = new Chain({ seed });
-  const provider = owned(await startProvider(chain), (started) => started.close());
+  const providers = {
+    horizon: owned(await startFaultyProvider("Horizon", chain), (started) => started.close()),
+    rpc: owned(await startFaultyProvider("RPC", chain), (started) => started.close()),
+  };
   const env = {
     DATABASE_URL: servers.Postgres.url,
     REDIS_URL: servers.Redis.url,
     STELLAR_NETWORK: chain.passphrase,
-    STELLAR_HORIZON_URL: provider.url,
+    STELLAR_HORIZON_URL: providers.horizon.url,
+    STELLAR_SOROBAN_RPC_URL: providers.rpc.rpcUrl,
     API_TOKEN: "token-of-the-fault-suite",
     SECRET_KEY: "a key of the fault suite, thirty-two characters or more",
     POLL_INTERVAL_MS: "200",
     WEBHOOK_ALLOW_CIDRS: "127.0.0.0/8",
+    ...settings,
   };
-  await promisify(execFile)(process.execPath, [CLI, "migrate"], { env, cwd: folder });
+  const cli = (...args) => promisify(execFile)(process.execPath, [CLI, ...args], { env, cwd: folder });
+  await cli("migrate");
 
   // The suite's own connections are cut by its faults too.
   const db = owned(new pg.Pool({ connectionString: env.DATABASE_URL }), (pool) => pool.end());
@@ -59,8 +66,25 @@ export async function startCluster({ seed, patches = [] }) {
   supervisor.add("api");
   await supervisor.ready();
   const api = apiClient(() => supervisor.running("api")[0].url, env.API_TOKEN);
+  const { url } = owned(await startFront(() => supervisor.running("api")[0]?.url), (front) => front.close());
   const receiver = await startReceiver({ api });
 
   const sql = async (text, values) => (await db.query(text, values)).rows;
-  return { servers, chain, provider, env, db, sql, redis, supervisor, api, receiver, timeline, note, owned };
+  return {
+    servers,
+    chain,
+    providers,
+    env,
+    cli,
+    url,
+    db,
+    sql,
+    redis,
+    supervisor,
+    api,
+    receiver,
+    timeline,
+    note,
+    owned,
+  };
 }

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
 import { APPLICATION_NAME, STUCK_TRANSACTION_SECONDS } from "../../libs/store/database.ts";
 import { whileAtWork } from "./at-work.ts";
+import { changeHistory } from "./history-faults.ts";
+import { BROKEN_ANSWERS, MISLEADING_ANSWERS, omit, prune } from "./provider-faults.ts";
 import { until } from "./wait.ts";
 
 export const REPLICATED = SERVICE_NAMES.filter((service) => service !== "api");
@@ -10,12 +12,18 @@ export const REPLICATED = SERVICE_NAMES.filter((service) => service !== "api");
 /** Also past a job's lock and the check for stalled jobs that follows it. */
 const FREEZE_MS = (STUCK_TRANSACTION_SECONDS + 2) * 1000;
 
-const kill = (service) => (run) =>
+const kill = (service, options) => (run) =>
   whileAtWork(run, service, (work) => {
     const pod = run.random.pick(run.supervisor.running(service));
     run.note(`SIGKILL ${pod.label}, with ${work}`);
-    return run.supervisor.end(pod, "SIGKILL");
+    return run.supervisor.end(pod, "SIGKILL", options);
   });
+
+/** Scales a service out, and back in by the death of any one replica. */
+const addAndKill = (service) => async (run) => {
+  run.note(`${run.supervisor.add(service).label} is added`);
+  await kill(service, { replace: false })(run);
+};
 
 async function freezeOneOfEach(run) {
   const frozen = [];
@@ -72,37 +80,27 @@ async function replaceOneOfEach({ supervisor, random, note }) {
   await until("the replacements to start", () => supervisor.haveAllLogged());
 }
 
-/** Lasts for a number of requests, with several pages waiting to be read. */
-const misbehave = (what, faults, requests) => async (run) => {
-  const { provider } = run;
-  const last = provider.requests + requests;
-  run.note(`the provider ${what}`);
-  Object.assign(provider.faults, faults);
-  run.traffic.close(250);
-  await until("the provider to be asked", () => provider.requests >= last);
-  provider.heal();
-  run.note("the provider is well");
-  await sleep(run.random.int(4000));
-};
+const CRASHES = [flushRedis, outage("Redis", briefly), outage("Postgres", briefly)];
 
 /** Tracks run side by side, each taking its faults one at a time in an order that the seed decides. */
 export const TRACKS = [
-  [
-    ...SERVICE_NAMES.map(kill),
-    freezeOneOfEach,
-    flushRedis,
-    outage("Redis", briefly),
-    outage("Postgres", briefly),
-  ],
-  [
-    misbehave("repeats pages", { repeatRate: 0.7 }, 40),
-    misbehave("stalls", { stallRate: 1 }, 3),
-    misbehave("returns errors", { errorRate: 0.4 }, 20),
-  ],
+  [...SERVICE_NAMES.map((service) => kill(service)), freezeOneOfEach, ...CRASHES],
+  BROKEN_ANSWERS,
+  [changeHistory],
 ];
 
 /** The long run adds faults that take too long for the short one. */
 export const LONG_TRACKS = [
-  [...TRACKS[0], outage("Redis", replaceOneOfEach), outage("Postgres", replaceOneOfEach)],
-  ...TRACKS.slice(1),
+  [
+    ...TRACKS[0],
+    ...["attributor", "store-writer", "webhook-dispatch"].map(addAndKill),
+    outage("Redis", replaceOneOfEach),
+    outage("Postgres", replaceOneOfEach),
+  ],
+  [...BROKEN_ANSWERS, ...MISLEADING_ANSWERS],
+  // One after another, because a change to ledgers that no provider holds any more cannot be seen.
+  [changeHistory, prune, omit],
 ];
+
+/** What the long run goes through once it has begun a new epoch. */
+export const NEW_EPOCH_TRACKS = [[kill("store-writer"), flushRedis], [changeHistory]];

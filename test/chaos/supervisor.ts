@@ -3,6 +3,9 @@ import { until } from "./wait.ts";
 const RESTART_DELAY_MS = 250;
 const SHOWN_LOG_LINES = 12;
 
+// Each replica listens for the end of this process, and there are more than the ten that Node warns at.
+process.setMaxListeners(30);
+
 /** Keeps services running as Kubernetes would, and remembers every exit that should not have happened. */
 export class Supervisor {
   /** Exits that nobody asked for, and SIGTERMs that ended in anything but code 0. */

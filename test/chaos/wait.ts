@@ -10,6 +10,7 @@ export async function becomes(condition, withinMs, intervalMs = 25) {
   return true;
 }
 
-export async function until(what, condition, withinMs = 60_000) {
-  if (!(await becomes(condition, withinMs))) throw new Error(`Waited ${withinMs / 1000} s for ${what}`);
+export async function until(what, condition, withinMs = 60_000, intervalMs = 25) {
+  if (!(await becomes(condition, withinMs, intervalMs)))
+    throw new Error(`Waited ${withinMs / 1000} s for ${what}`);
 }
