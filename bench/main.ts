@@ -1,3 +1,7 @@
+import { delivered } from "./scenarios/delivered.ts";
+import { large } from "./scenarios/large.ts";
+import { scaling } from "./scenarios/scaling.ts";
+import { idle, soak } from "./scenarios/soak.ts";
 import { rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { Argument, Command } from "commander";
@@ -10,17 +14,15 @@ import { tip } from "./scenarios/tip.ts";
 import { trades } from "./scenarios/trades.ts";
 import { webhooks } from "./scenarios/webhooks.ts";
 
-const SCENARIOS: Record<string, (servers: Servers, size?: number) => Promise<void>> = {
-  deposits,
-  webhooks,
-  trades,
-  backfill,
-  tip,
-};
+type Scenario = (servers: Servers, size?: number) => Promise<void>;
+
+const USUAL: Record<string, Scenario> = { deposits, delivered, webhooks, trades, backfill, tip, scaling, idle };
+/** These take a quarter of an hour each, so they run only by name. */
+const SCENARIOS: Record<string, Scenario> = { ...USUAL, large, soak };
 
 const command = new Command("npm run bench --")
-  .addArgument(new Argument("[scenario...]", "all when none is named").choices(Object.keys(SCENARIOS)))
-  .option("--size <records>", "instead of the scenario's own size", Number)
+  .addArgument(new Argument("[scenario...]", "all but large and soak when none is named").choices(Object.keys(SCENARIOS)))
+  .option("--size <number>", "instead of the scenario's own size", Number)
   .parse();
 
 console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.versions.node}`);
@@ -28,7 +30,7 @@ const folder = scratchFolder();
 const [postgres, redis] = [await startPostgres(folder), await startRedis(folder)];
 try {
   for (const [name, scenario] of Object.entries(SCENARIOS)) {
-    if (command.args.length > 0 && !command.args.includes(name)) continue;
+    if (command.args.length > 0 ? !command.args.includes(name) : !(name in USUAL)) continue;
     console.log();
     await scenario({ postgresUrl: postgres.url, redisUrl: redis.url }, command.opts().size);
   }

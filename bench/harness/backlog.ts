@@ -45,20 +45,16 @@ export async function paymentBacklog(payments: number, customers: number): Promi
     chain.close(Array.from({ length: Math.min(left, PAYMENTS_PER_LEDGER) }, payment));
   }
   const provider = await startProvider(chain);
-  provider.cachePages = true;
+  provider.cacheRecords = true;
+  await warm(chain, provider, wallet);
   return { chain, provider, wallet, payments, customers };
 }
 
-/** Has the simulator render the pages that a reader will ask for, so that no contestant pays for that. */
-export async function warm({ chain, provider, wallet }: Backlog, overlap: bigint): Promise<void> {
-  for (let cursor = ledgerEnd(chain.firstLedger - 1); ; ) {
-    const response = await request(
-      `${provider.url}/accounts/${wallet}/payments?cursor=${cursor}&limit=200&order=asc&join=transactions`,
-    );
-    const { records } = ((await response.body.json()) as { _embedded: { records: { id: string }[] } })
-      ._embedded;
-    if (records.length < 200) return;
-    cursor = BigInt(records.at(-1)?.id ?? 0) - overlap;
+/** Has the simulator render every record, so that no contestant pays for that. */
+async function warm(chain: Chain, provider: Provider, wallet: string): Promise<void> {
+  for (let cursor: string | undefined = String(ledgerEnd(chain.firstLedger - 1)); cursor; ) {
+    const response = await request(`${provider.url}/accounts/${wallet}/payments?cursor=${cursor}&limit=200&order=asc&join=transactions`);
+    cursor = ((await response.body.json()) as { _embedded: { records: { id: string }[] } })._embedded.records.at(-1)?.id;
   }
 }
 

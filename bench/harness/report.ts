@@ -23,7 +23,7 @@ export function versus(
 
 export function costs(rig: Rig, cpuMs: Record<string, number>, count: number): void {
   for (const [name, ms] of Object.entries(cpuMs)) {
-    const peak = rig.processes.find((service) => service.name === name)?.peakMegabytes();
+    const peak = rig.processes.find((service) => service.name === name)?.megabytes("peak");
     row(
       `  ${name}`,
       `${((ms * 1000) / count).toFixed(1)} µs`,

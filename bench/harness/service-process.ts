@@ -53,11 +53,11 @@ export class ServiceProcess {
     this.ready.catch(() => {});
   }
 
-  /** The most resident memory it has had, where the system records that, and otherwise what it has now. */
-  peakMegabytes(): number {
+  /** Resident memory. Only Linux records the peak, so elsewhere both are what it has now. */
+  megabytes(when: "now" | "peak"): number {
     const status = `/proc/${this.child.pid}/status`;
     const kilobytes = existsSync(status)
-      ? /VmHWM:\s*(\d+)/.exec(readFileSync(status, "utf8"))?.[1]
+      ? (when === "peak" ? /VmHWM:\s*(\d+)/ : /VmRSS:\s*(\d+)/).exec(readFileSync(status, "utf8"))?.[1]
       : execFileSync("ps", ["-o", "rss=", "-p", String(this.child.pid)], { encoding: "utf8" });
     return Math.round(Number(kilobytes) / 1024);
   }

@@ -1,6 +1,6 @@
 import { changeWallet } from "../../libs/admin/wallets.ts";
 import { pause } from "../../libs/runtime/loop.ts";
-import { addCustomers, paymentBacklog, warm } from "../harness/backlog.ts";
+import { addCustomers, paymentBacklog } from "../harness/backlog.ts";
 import { milliseconds, rate, row, versus } from "../harness/report.ts";
 import { INGEST_SERVICES, Rig, type Servers, until } from "../harness/rig.ts";
 
@@ -15,7 +15,6 @@ export async function backfill(servers: Servers, size = 100_000): Promise<void> 
   const { chain, provider, wallet } = backlog;
   await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
-    await warm(backlog, 1n);
     provider.faults.delayMs = PAGE_MS;
     await rig.settle();
     await rig.start(INGEST_SERVICES);

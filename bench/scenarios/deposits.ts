@@ -1,7 +1,7 @@
 import { changeWallet } from "../../libs/admin/wallets.ts";
 import { ledgerEnd } from "../../libs/stellar/toid.ts";
 import type { DepositLoopInput } from "../baselines/deposit-loop.ts";
-import { addCustomers, type Backlog, paymentBacklog, warm } from "../harness/backlog.ts";
+import { addCustomers, type Backlog, paymentBacklog } from "../harness/backlog.ts";
 import { runBaseline } from "../harness/baseline.ts";
 import { costs, rate, row, versus } from "../harness/report.ts";
 import { INGEST_SERVICES, Rig, type Servers } from "../harness/rig.ts";
@@ -16,7 +16,6 @@ export function seedLoop(
   const { chain, provider, wallet, payments } = backlog;
   return Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
-    await warm(backlog, 0n);
     await rig.settle();
     const { count, seconds } = await runBaseline("deposit-loop", {
       databaseUrl: String(rig.environment.DATABASE_URL),
@@ -31,24 +30,30 @@ export function seedLoop(
   });
 }
 
+/** Times the three ingest services over a backlog, and checks what they recorded. */
+export async function catchUp(rig: Rig, backlog: Backlog): ReturnType<Rig["measure"]> {
+  const { chain, provider, wallet, payments } = backlog;
+  await addCustomers(rig, backlog);
+  await rig.settle();
+  await rig.start(INGEST_SERVICES, { STELLAR_HORIZON_URL: provider.url });
+  const measured = await rig.measure(async () => {
+    await changeWallet(rig.operator, wallet, { paused: false });
+    await rig.untilCursorAt(wallet, chain.latestLedger);
+  });
+  const isOurs = `stream_id = (select id from streams where address = '${wallet}')`;
+  await rig.expectRows(`deposits where credited and ${isOurs}`, payments);
+  await rig.expectRows(`events where type = 'deposit.credited' and ${isOurs}`, payments);
+  return measured;
+}
+
 export async function deposits(servers: Servers, size = 100_000): Promise<void> {
   console.log(`Catch-up of ${size.toLocaleString("en")} payments over as many customers`);
   const backlog = await paymentBacklog(size, size);
-  const { chain, provider, wallet } = backlog;
   const baseline = process.env.SKIP ? 1 : await seedLoop(servers, backlog, "Seed loop");
-  await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
-    await addCustomers(rig, backlog);
-    await warm(backlog, 1n);
-    await rig.settle();
-    await rig.start(INGEST_SERVICES);
-    const { seconds, cpuMs } = await rig.measure(async () => {
-      await changeWallet(rig.operator, wallet, { paused: false });
-      await rig.untilCursorAt(wallet, chain.latestLedger);
-    });
-    await rig.expectRows("deposits where credited", size);
-    await rig.expectRows("events where type = 'deposit.credited'", size);
-    versus("Landfall", size, seconds, baseline, 10);
+  await Rig.with(servers, {}, async (rig) => {
+    const { seconds, cpuMs } = await catchUp(rig, backlog);
+    versus("Landfall", size, seconds, baseline, 15);
     costs(rig, cpuMs, size);
   });
-  await provider.close();
+  await backlog.provider.close();
 }

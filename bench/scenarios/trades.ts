@@ -27,7 +27,7 @@ async function contest(servers: Servers, label: string, size: number, skew: numb
     await rig.expectRows("contract_events where type is not null", size);
     await rig.expectRows("events", size);
     await rig.expectRows("holdings, generate_series(1, balance)", supply);
-    versus(`Landfall, ${label}`, size, seconds, baseline.count / baseline.seconds, 15);
+    versus(`Landfall, ${label}`, size, seconds, baseline.count / baseline.seconds, 20);
     costs(rig, cpuMs, size);
   });
   await provider.close();

@@ -1,0 +1,31 @@
+import { changeWallet } from "../../libs/admin/wallets.ts";
+import { addCustomers, paymentBacklog } from "../harness/backlog.ts";
+import { addEndpoints, untilNothingOwed } from "../harness/outbox.ts";
+import { startReceiver } from "../harness/receiver.ts";
+import { costs, versus } from "../harness/report.ts";
+import { INGEST_SERVICES, Rig, type Servers, until } from "../harness/rig.ts";
+import { seedLoop } from "./deposits.ts";
+
+export async function delivered(servers: Servers, size = 100_000): Promise<void> {
+  console.log(`Catch-up of ${size.toLocaleString("en")} payments with every webhook delivered`);
+  const backlog = await paymentBacklog(size, size);
+  const receiver = await startReceiver();
+  const baseline = process.env.SKIP ? 1 : await seedLoop(servers, backlog, "Seed loop, sending inline", receiver.url);
+  await Rig.with(servers, { STELLAR_HORIZON_URL: backlog.provider.url }, async (rig) => {
+    await addCustomers(rig, backlog);
+    await addEndpoints(rig, receiver.url, 1);
+    await rig.settle();
+    await rig.start([...INGEST_SERVICES, "webhook-dispatch"]);
+    receiver.arrivals.clear();
+    const { seconds, cpuMs } = await rig.measure(async () => {
+      await changeWallet(rig.operator, backlog.wallet, { paused: false });
+      await until("every webhook", () => receiver.arrivals.size === size);
+      await untilNothingOwed(rig);
+    });
+    await rig.expectRows("deposits where credited", size);
+    versus("Landfall", size, seconds, baseline, 8);
+    costs(rig, cpuMs, size);
+  });
+  receiver.close();
+  await backlog.provider.close();
+}
