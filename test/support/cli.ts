@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { onTestFinished } from "vitest";
 import { settingsSchema } from "../../libs/config/settings.ts";
 import { packagePath } from "../../libs/runtime/package-path.ts";
+import { onTestFinished } from "./concurrently.ts";
 
 const MAIN = packagePath("dist/services/cli/main.js");
 

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { Redis } from "ioredis";
-import { inject, onTestFinished } from "vitest";
+import { inject } from "vitest";
+import { onTestFinished } from "./concurrently.ts";
 import { execute, TEMPLATE, withPath } from "./template.ts";
 
 const REDIS_DATABASES = 256;

@@ -1,4 +1,5 @@
-import { expect } from "vitest";
+import { currentTest } from "./concurrently.ts";
 
 /** `expect.poll`, with the patience that a busy machine needs. */
-export const eventually = (read, timeout = 20_000) => expect.poll(read, { timeout, interval: 20 });
+export const eventually = (read, timeout = 20_000) =>
+  currentTest().expect.poll(read, { timeout, interval: 20 });

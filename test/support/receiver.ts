@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
-import { onTestFinished } from "vitest";
+import { onTestFinished } from "./concurrently.ts";
 
 export function isSignedBy(secret, { raw, headers }) {
   try {

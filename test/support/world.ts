@@ -1,4 +1,3 @@
-import { onTestFinished } from "vitest";
 import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
 import { Chain } from "../../libs/simulator/chain.ts";
 import { startProvider } from "../../libs/simulator/provider.ts";
@@ -7,6 +6,7 @@ import { findStream } from "../../libs/store/streams.ts";
 import { cursorLedgerOf } from "../../libs/streams/progress.ts";
 import { apiClient } from "./api.ts";
 import { spawnCli } from "./cli.ts";
+import { onTestFinished } from "./concurrently.ts";
 import { ownPostgres, ownRedis } from "./databases.ts";
 import { eventually } from "./eventually.ts";
 import { openContext, startInstance } from "./services.ts";
