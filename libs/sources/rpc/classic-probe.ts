@@ -32,11 +32,12 @@ export class ClassicProbe {
   async check({ oldest, latest }: { oldest: number; latest: number }, isThorough: boolean): Promise<void> {
     if (!isThorough && (this.emitsClassicEvents || latest === this.#searchedThrough)) return;
     const recent = Math.max(oldest, latest - RECENT_LEDGERS);
+    const unsearched = Math.max(oldest, this.#searchedThrough + 1);
     if (await this.#hasFee(recent, latest)) this.emitsClassicEvents = true;
     else if (await this.#isBusy(latest)) this.emitsClassicEvents = false;
     // An idle network says nothing either way, so its past decides.
-    else if (this.#searchedThrough === 0 && oldest < recent)
-      this.emitsClassicEvents = await this.#hasFee(oldest, recent);
+    else if (!this.emitsClassicEvents && unsearched < recent)
+      this.emitsClassicEvents = await this.#hasFee(unsearched, recent);
     this.#searchedThrough = latest;
   }
 

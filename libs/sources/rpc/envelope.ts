@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { StrKey, xdr } from "@stellar/stellar-sdk/base";
+import { Asset, StrKey, xdr } from "@stellar/stellar-sdk/base";
 
 /** An operation that pays an account, by the name that Horizon gives its type. */
 export interface PayingOperation {
@@ -7,6 +7,8 @@ export interface PayingOperation {
   source: string;
   /** Unset for a contract call, which can pay anyone. */
   destination?: { account: string; muxedId?: bigint };
+  /** What a path payment delivers, as against what it trades on the way. */
+  delivers?: Asset;
 }
 
 export interface Envelope {
@@ -54,12 +56,14 @@ function payingOperation(
         type: "path_payment_strict_receive",
         source,
         destination: partyOf(body.pathPaymentStrictReceiveOp.destination),
+        delivers: Asset.fromOperation(body.pathPaymentStrictReceiveOp.destAsset),
       };
     case "pathPaymentStrictSend":
       return {
         type: "path_payment_strict_send",
         source,
         destination: partyOf(body.pathPaymentStrictSendOp.destination),
+        delivers: Asset.fromOperation(body.pathPaymentStrictSendOp.destAsset),
       };
     case "createAccount":
       return {

@@ -69,7 +69,7 @@ function movementFields(
   if (index >= envelope.operations.length) throw new Error(`its transaction has no operation ${index}`);
   const operation = envelope.operations[index];
   if (!operation) return undefined;
-  const { type, source, destination } = operation;
+  const { type, source, destination, delivers } = operation;
   if (!destination) {
     const changes = transfers.map((transfer) => {
       const { amount, muxedId } = paidIn(transfer);
@@ -86,6 +86,8 @@ function movementFields(
   }
   // Otherwise a path payment to someone else has filled one of the wallet's offers.
   if (destination.account !== delivery.to) return undefined;
+  // A delivery to the asset's issuer is a burn, so the last transfer that the issuer gets is a fill.
+  if (delivers && !delivers.equals(delivery.asset)) return undefined;
   const [{ amount }, muxedId] = [paidIn(delivery), destination.muxedId?.toString()];
   if (type === "create_account")
     return { type, funder: source, account: delivery.to, starting_balance: amount };
