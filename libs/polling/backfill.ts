@@ -11,16 +11,28 @@ import type { PollerTools, StreamState } from "./stream-state.ts";
 /** Reading side by side pays only where the wait for a page is longer than the work on it. */
 const SLOW_PAGE_MS = 40;
 const NO_PROVIDER_WAIT_MS = 250;
+const FAILURE_WAIT_MS = 1000;
+/** Stands among the reads for the write that ends a backlog. No hole starts here. */
+const ENDING_BACKLOG = -1n;
+/** A hole narrower than this many runs is finished before a second reader could help. */
+const LEAST_RUNS_TO_SPLIT = 3;
 /** Reading quiet holes again is a precaution, which must not use up a rate limit. */
 const QUIET_READ_INTERVAL_MS = 3000;
 
 /** What all of one poller's backfills share. */
 export class BackfillSlots {
   readonly limit: ReturnType<typeof pLimit>;
-  nextQuietReadAt = 0;
+  #nextQuietReadAt = 0;
 
   constructor(readers: number) {
     this.limit = pLimit(readers);
+  }
+
+  /** Whether a quiet hole may be read now. If so, the next must wait. */
+  takeQuietTurn(): boolean {
+    if (Date.now() < this.#nextQuietReadAt) return false;
+    this.#nextQuietReadAt = Date.now() + QUIET_READ_INTERVAL_MS;
+    return true;
   }
 
   get hasRoom(): boolean {
@@ -56,14 +68,13 @@ export class Backfill {
     const holes = this.#holes();
     const due = this.#schedule.due(holes);
     if (holes.length === 0 && this.state.stream.backlogSince && this.#reads.size === 0)
-      this.#run(this.#reads, -1n, () => this.#noteBacklog(false));
+      this.#run(this.#reads, ENDING_BACKLOG, () => this.#endBacklog());
     if (due.length === 0 || this.tools.isFull(this.state, "backfill")) return;
     for (const hole of due) {
-      if (this.#reads.has(hole.after) || (this.#reads.size > 0 && !this.slots.hasRoom)) continue;
-      if (holds(this.state.stream.quiet, hole)) {
-        if (Date.now() < this.slots.nextQuietReadAt) continue;
-        this.slots.nextQuietReadAt = Date.now() + QUIET_READ_INTERVAL_MS;
-      }
+      // Each stream may queue one read, so that another's long backlog cannot shut it out.
+      const hasTurn = this.#reads.size === 0 || this.slots.hasRoom;
+      if (!hasTurn || this.#reads.has(hole.after)) continue;
+      if (holds(this.state.stream.quiet, hole) && !this.slots.takeQuietTurn()) continue;
       this.#run(this.#reads, hole.after, () => this.#read(hole));
     }
     for (const { hole, middle } of this.#splits(due)) {
@@ -96,11 +107,13 @@ export class Backfill {
       .filter(({ through }) => !this.#scouts.has(through))
       .map((hole) => {
         const first = lastWholeLedger(hole.after);
-        const width =
-          lastWholeLedger(earlier(hole.through, this.#barren.get(hole.through) ?? OPEN_END)) - first;
-        return { hole, width, middle: ledgerEnd(first + Math.ceil((width + Math.min(stride, width)) / 2)) };
+        const unscouted = earlier(hole.through, this.#barren.get(hole.through) ?? OPEN_END);
+        const width = lastWholeLedger(unscouted) - first;
+        // The hole's own reader is a run ahead by the time that the scout is back.
+        const headStart = Math.min(stride, width);
+        return { hole, width, middle: ledgerEnd(first + Math.ceil((width + headStart) / 2)) };
       })
-      .filter(({ width }) => width >= 3 * stride)
+      .filter(({ width }) => width >= LEAST_RUNS_TO_SPLIT * stride)
       .sort((a, b) => b.width - a.width);
   }
 
@@ -117,12 +130,13 @@ export class Backfill {
       .then(
         () => finish(0),
         (error: unknown) => {
-          if (!this.#closed && !(error instanceof NoProvider))
+          if (error instanceof NoProvider) return finish(NO_PROVIDER_WAIT_MS);
+          if (!this.#closed)
             this.tools.log.warn(
               { err: error, stream: this.state.stream.address },
               "a backfill read failed and will be retried",
             );
-          finish(error instanceof NoProvider ? NO_PROVIDER_WAIT_MS : 4 * NO_PROVIDER_WAIT_MS);
+          finish(FAILURE_WAIT_MS);
         },
       );
   }
@@ -141,7 +155,8 @@ export class Backfill {
       this.#stride = isWorthSharing
         ? Math.max(1, lastWholeLedger(complete.through) - lastWholeLedger(complete.after))
         : undefined;
-      if (!this.state.stream.backlogSince) await this.#noteBacklog(true, ceiling);
+      if (!this.state.stream.backlogSince)
+        await this.state.change((db, stream) => noteBacklog(db, stream, ledgersLeft(stream, ceiling)));
       return;
     }
     if (hole.through === this.boundary && this.onCaughtUp) return this.onCaughtUp();
@@ -153,6 +168,7 @@ export class Backfill {
     this.#schedule.rest(hole);
   }
 
+  /** Reads one run from the middle of a hole. That cuts it in two, and each part then has a reader. */
   async #scout(hole: Span, middle: bigint): Promise<void> {
     const { complete } = await this.#take({ after: middle, through: hole.through }, "scout");
     if (isEmpty(complete)) this.#barren.set(hole.through, middle);
@@ -160,11 +176,9 @@ export class Backfill {
     else if (complete.after > middle) this.#barren.set(complete.after, middle);
   }
 
-  #noteBacklog(isStarting: boolean, tip = 0): Promise<void> {
-    if (!isStarting) this.#barren.clear();
-    return this.state.change((db, stream) =>
-      noteBacklog(db, stream, isStarting ? ledgersLeft(stream, tip) : null),
-    );
+  #endBacklog(): Promise<void> {
+    this.#barren.clear();
+    return this.state.change((db, stream) => noteBacklog(db, stream, null));
   }
 }
 
