@@ -48,7 +48,8 @@ test("reading stops a bounded way ahead while the workers are away, and goes on 
     served++;
     return record;
   };
-  await world.start(["poller"]);
+  // Each reader may finish the run that it has begun, so more of them would go further past the bound.
+  await world.start(["poller"], { BACKFILL_CONCURRENCY: "1" });
   await eventually(() => served).toBeGreaterThan(0);
   // The tip is still watched, so these requests are a clock that runs at the poller's own pace.
   let [seen, asked] = [0, 0];
@@ -61,4 +62,37 @@ test("reading stops a bounded way ahead while the workers are away, and goes on 
   await world.start(["attributor", "store-writer"]);
   await world.caughtUp(wallet);
   expect(await world.sql("select count(*)::int from deposits")).toEqual([{ count: 9000 }]);
+});
+
+test("contract calls that pay many times make jobs of a bounded size", async () => {
+  const world = await startWorld({ services: ["api"] });
+  const wallet = await world.addWallet();
+  const from = world.chain.random.account();
+  const transfers = Array(75).fill({ type: "transfer", from, to: wallet, asset: "native", amount: 1n });
+  world.chain.close(
+    Array.from({ length: 52 }, () => ({ operations: [{ type: "invoke", from, transfers }] })),
+  );
+  await world.start(["poller", "attributor"]);
+  const { attributed } = world.context.queues.byName;
+  await eventually(() => attributed.getWaitingCount()).toBe(4);
+  for (const { data } of await attributed.getWaiting()) {
+    expect(data.deposits.length).toBeLessThan(1100);
+    expect(JSON.stringify(data).length / data.deposits.length).toBeLessThan(2000);
+  }
+});
+
+test("redelivering the dead letter of a record without a position records its deposit", async () => {
+  const world = await startWorld({ services: ["api"] });
+  const wallet = await world.addWallet();
+  const [broken] = [world.pay(wallet), world.pay(wallet)];
+  world.provider.faults.mangle = (record) =>
+    record.transaction_hash === broken.hash ? { ...record, paging_token: "?", id: "?" } : record;
+  await world.start(["poller", "attributor", "store-writer"]);
+  await world.caughtUp(wallet);
+  expect(await world.api.all("/v1/dead-letters")).toHaveLength(1);
+
+  world.provider.heal();
+  await world.api.must("POST", "/v1/redeliveries", { failed: true });
+  await eventually(() => world.deposits(wallet)).toHaveLength(2);
+  await eventually(() => world.api.all("/v1/dead-letters")).toEqual([]);
 });

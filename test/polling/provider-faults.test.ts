@@ -32,7 +32,8 @@ test("the request after the last that the limit allows waits its turn", async ()
   const { world, faults } = await startUnread();
   const { provider } = world.context.pool.members[0].source;
   faults.rateLimit = { perHour: 3600, burst: 1 };
-  for (let request = 0; request < 3; request++) expect(await provider.get("/")).toHaveProperty("network_passphrase");
+  for (let request = 0; request < 3; request++)
+    expect(await provider.get("/")).toHaveProperty("network_passphrase");
 });
 
 test("nothing is sent for a while after a 429", async () => {
