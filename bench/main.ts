@@ -1,7 +1,3 @@
-import { delivered } from "./scenarios/delivered.ts";
-import { large } from "./scenarios/large.ts";
-import { scaling } from "./scenarios/scaling.ts";
-import { idle, soak } from "./scenarios/soak.ts";
 import { rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { Argument, Command } from "commander";
@@ -9,19 +5,36 @@ import { scratchFolder } from "../libs/local-servers/folders.ts";
 import { startPostgres, startRedis } from "../libs/local-servers/servers.ts";
 import type { Servers } from "./harness/rig.ts";
 import { backfill } from "./scenarios/backfill.ts";
+import { delivered } from "./scenarios/delivered.ts";
 import { deposits } from "./scenarios/deposits.ts";
+import { large } from "./scenarios/large.ts";
+import { scaling } from "./scenarios/scaling.ts";
+import { idle, soak } from "./scenarios/soak.ts";
 import { tip } from "./scenarios/tip.ts";
 import { trades } from "./scenarios/trades.ts";
 import { webhooks } from "./scenarios/webhooks.ts";
 
 type Scenario = (servers: Servers, size?: number) => Promise<void>;
 
-const USUAL: Record<string, Scenario> = { deposits, delivered, webhooks, trades, backfill, tip, scaling, idle };
+const USUAL: Record<string, Scenario> = {
+  deposits,
+  delivered,
+  webhooks,
+  trades,
+  backfill,
+  tip,
+  scaling,
+  idle,
+};
 /** These take a quarter of an hour each, so they run only by name. */
 const SCENARIOS: Record<string, Scenario> = { ...USUAL, large, soak };
 
 const command = new Command("npm run bench --")
-  .addArgument(new Argument("[scenario...]", "all but large and soak when none is named").choices(Object.keys(SCENARIOS)))
+  .addArgument(
+    new Argument("[scenario...]", "all but large and soak when none is named").choices(
+      Object.keys(SCENARIOS),
+    ),
+  )
   .option("--size <number>", "instead of the scenario's own size", Number)
   .parse();
 

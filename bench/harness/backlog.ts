@@ -1,4 +1,4 @@
-import { request } from "undici";
+import { type Dispatcher, request } from "undici";
 import { addWallet } from "../../libs/admin/wallets.ts";
 import { Chain, type Transaction } from "../../libs/simulator/chain.ts";
 import { type Provider, startProvider } from "../../libs/simulator/provider.ts";
@@ -53,8 +53,12 @@ export async function paymentBacklog(payments: number, customers: number): Promi
 /** Has the simulator render every record, so that no contestant pays for that. */
 async function warm(chain: Chain, provider: Provider, wallet: string): Promise<void> {
   for (let cursor: string | undefined = String(ledgerEnd(chain.firstLedger - 1)); cursor; ) {
-    const response = await request(`${provider.url}/accounts/${wallet}/payments?cursor=${cursor}&limit=200&order=asc&join=transactions`);
-    cursor = ((await response.body.json()) as { _embedded: { records: { id: string }[] } })._embedded.records.at(-1)?.id;
+    const response: Dispatcher.ResponseData = await request(
+      `${provider.url}/accounts/${wallet}/payments?cursor=${cursor}&limit=200&order=asc&join=transactions`,
+    );
+    cursor = (
+      (await response.body.json()) as { _embedded: { records: { id: string }[] } }
+    )._embedded.records.at(-1)?.id;
   }
 }
 

@@ -10,18 +10,36 @@ import type { Rig } from "./rig.ts";
 import { CLI } from "./service-process.ts";
 
 /** Has the command's own process say how much memory it took. */
-const REPORT_PEAK = "data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))";
+const REPORT_PEAK =
+  "data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))";
 
-async function timeCommand(rig: Rig, label: string, args: string[], { runs = 1, note = "" } = {}): Promise<void> {
+async function timeCommand(
+  rig: Rig,
+  label: string,
+  args: string[],
+  { runs = 1, note = "" } = {},
+): Promise<void> {
   const times: number[] = [];
   let peakKilobytes = 0;
   for (let run = 0; run < runs; run++) {
     const startedAt = performance.now();
-    const { stderr } = await promisify(execFile)(process.execPath, ["--import", REPORT_PEAK, CLI, ...args], { env: rig.environment, maxBuffer: 2 ** 28 });
+    const { stderr } = await promisify(execFile)(process.execPath, ["--import", REPORT_PEAK, CLI, ...args], {
+      env: rig.environment,
+      maxBuffer: 2 ** 28,
+    });
     times.push(performance.now() - startedAt);
     peakKilobytes = Number(/peak (\d+)/.exec(stderr)?.[1]);
   }
-  row(label, milliseconds(percentile(times.sort((a, b) => a - b), 0.5)), `${Math.round(peakKilobytes / 1024)} MB ${note}`);
+  row(
+    label,
+    milliseconds(
+      percentile(
+        times.sort((a, b) => a - b),
+        0.5,
+      ),
+    ),
+    `${Math.round(peakKilobytes / 1024)} MB ${note}`,
+  );
 }
 
 function* customerLines(count: number): Generator<string> {
@@ -34,13 +52,21 @@ export async function timeImport(rig: Rig, wallet: string, count: number): Promi
   const file = join(folder, "customers.csv");
   await pipeline(customerLines(count), createWriteStream(file));
   const args = ["customers", "import", file, "--wallet", wallet];
-  await timeCommand(rig, `customers import, ${count.toLocaleString("en")} rows`, args, { note: count <= 200_000 ? "(target 15 s for 200,000)" : "" });
-  await timeCommand(rig, "  again, writing the addresses out", [...args, "--out", join(folder, "addresses.csv")]);
+  await timeCommand(rig, `customers import, ${count.toLocaleString("en")} rows`, args, {
+    note: count <= 200_000 ? "(target 15 s for 200,000)" : "",
+  });
+  await timeCommand(rig, "  again, writing the addresses out", [
+    ...args,
+    "--out",
+    join(folder, "addresses.csv"),
+  ]);
   rmSync(folder, { recursive: true });
 }
 
 export async function timeCommands(rig: Rig, { wallets: [wallet = ""], contract }: Cast): Promise<void> {
-  const [held] = await rig.sql(`select replace(id::text, '-', '') as id from deposits where quarantine_reason = 'no_memo' and stream_id = 1 limit 1`);
+  const [held] = await rig.sql(
+    `select replace(id::text, '-', '') as id from deposits where quarantine_reason = 'no_memo' and stream_id = 1 limit 1`,
+  );
   const [credited] = await rig.sql("select operation_id from deposits where credited limit 1");
   const monthAgo = new Date(Date.now() - 30 * 86_400_000).toISOString();
   const folder = scratchFolder();
@@ -52,7 +78,14 @@ export async function timeCommands(rig: Rig, { wallets: [wallet = ""], contract 
   await timeCommand(rig, "webhooks list", ["webhooks", "list"], { runs: 3 });
   await timeCommand(rig, "redeliver-job <TOID>", ["redeliver-job", credited?.operation_id], { runs: 3 });
   await timeCommand(rig, "redeliver-job --failed", ["redeliver-job", "--failed"], { runs: 3 });
-  await timeCommand(rig, "deposits export, 30 days", ["deposits", "export", "--since", monthAgo, "--out", join(folder, "deposits.csv")]);
+  await timeCommand(rig, "deposits export, 30 days", [
+    "deposits",
+    "export",
+    "--since",
+    monthAgo,
+    "--out",
+    join(folder, "deposits.csv"),
+  ]);
   await timeCommand(rig, "rebuild", ["rebuild", contract]);
   rmSync(folder, { recursive: true });
 }

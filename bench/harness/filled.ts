@@ -22,7 +22,8 @@ const STEP = 250_000;
 const skewed = (array: string, salt: number): string =>
   `${array}[case when hashint8extended(n, ${salt}) & 1 = 0 then 1 else 1 + abs(hashint8extended(n, ${salt + 1}) % cardinality(${array}))::integer end]`;
 
-const closeTime = (total: number): string => `date_trunc('second', now() - (${total} - n) / ${total}::float8 * interval '365 days')`;
+const closeTime = (total: number): string =>
+  `date_trunc('second', now() - (${total} - n) / ${total}::float8 * interval '365 days')`;
 
 const PADDING = "repeat('x', 600)";
 
@@ -66,18 +67,27 @@ const tradesSql = (total: number): string => `
 export async function fill(rig: Rig, deposits: number): Promise<Cast> {
   const random = new Random(5);
   const accounts = (count: number): string[] => Array.from({ length: count }, () => random.account());
-  const cast = { wallets: accounts(WALLETS), people: accounts(20_000), creators: accounts(500), contract: random.contract() };
+  const cast = {
+    wallets: accounts(WALLETS),
+    people: accounts(20_000),
+    creators: accounts(500),
+    contract: random.contract(),
+  };
   const fifth = Math.ceil(deposits / 5);
-  for (const account of cast.wallets) await addWallet(rig.operator, { account, start_ledger: 2, paused: true });
+  for (const account of cast.wallets)
+    await addWallet(rig.operator, { account, start_ledger: 2, paused: true });
   await addContract(rig.operator, { contract_id: cast.contract, start_ledger: 2, paused: true });
   await addEndpoints(rig, "http://127.0.0.1:1", ENDPOINTS, "endpoint.failing");
   await rig.sql(`
     insert into addresses (stream_id, customer_ref, muxed_id)
     select case when n % 2 = 0 then 1 else 1 + n / 2 % ${WALLETS} end, 'customer-' || n, n from generate_series(1, ${fifth}) n`);
-  await rig.sql(`update streams set covered = int8multirange(int8range(start + 1, (${deposits}::bigint + 3) << 32))`);
+  await rig.sql(
+    `update streams set covered = int8multirange(int8range(start + 1, (${deposits}::bigint + 3) << 32))`,
+  );
 
   const addDeposits = async (): Promise<void> => {
-    for (let first = 1; first <= deposits; first += STEP) await rig.sql(depositsSql(deposits, fifth), [first, Math.min(deposits, first + STEP - 1), cast.people]);
+    for (let first = 1; first <= deposits; first += STEP)
+      await rig.sql(depositsSql(deposits, fifth), [first, Math.min(deposits, first + STEP - 1), cast.people]);
     await rig.sql(eventsSql);
   };
   const addTrades = async (): Promise<void> => {

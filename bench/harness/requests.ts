@@ -11,7 +11,8 @@ const SAMPLES = 200;
 type Paths = Record<string, (sample: number) => string>;
 
 async function pathsIn(rig: Rig, { wallets, people, creators, contract }: Cast): Promise<Paths> {
-  const rows = await rig.sql(`select replace(id::text, '-', '') as id, tx_hash, operation_id, amount_stroops, customer_ref, muxed_id, memo, stream_id
+  const rows =
+    await rig.sql(`select replace(id::text, '-', '') as id, tx_hash, operation_id, amount_stroops, customer_ref, muxed_id, memo, stream_id
     from deposits tablesample system (2) limit 20000`);
   const endpoints = (await rig.sql("select id from endpoints order by id")).map(({ id }) => id);
   const [credited, held] = [rows.filter(({ customer_ref }) => customer_ref), rows.filter(({ memo }) => memo)];
@@ -21,48 +22,63 @@ async function pathsIn(rig: Rig, { wallets, people, creators, contract }: Cast):
   const search = (text: unknown): string => `/v1/search?q=${encodeURIComponent(String(text))}`;
   const market = `/v1/contracts/${contract}`;
   return {
-    "deposits": () => "/v1/deposits",
+    deposits: () => "/v1/deposits",
     "deposits, a page of 200": () => "/v1/deposits?limit=200",
-    "deposits, a late page": (n) => `/v1/deposits?cursor=${Buffer.from(`1 ${one(rows, n).operation_id} 1 0 ${one(rows, n).id}`).toString("base64url")}`,
+    "deposits, a late page": (n) =>
+      `/v1/deposits?cursor=${Buffer.from(`1 ${one(rows, n).operation_id} 1 0 ${one(rows, n).id}`).toString("base64url")}`,
     "deposits by wallet": (n) => `/v1/deposits?wallet=${mixed(wallets, n)}`,
     "deposits by customer": (n) => `/v1/deposits?customer_ref=${one(credited, n).customer_ref}`,
     "deposits by transaction": (n) => `/v1/deposits?tx_hash=${one(rows, n).tx_hash}`,
     "deposits by sender": (n) => `/v1/deposits?from=${mixed(people, n)}`,
     "deposits by status": (n) => `/v1/deposits?status=${one(["pending", "confirmed", "reversed"], n)}`,
     "deposits by reason": (n) => `/v1/deposits?quarantine_reason=${one(["no_memo", "self_payment"], n)}`,
-    "deposits by wallet and reason": (n) => `/v1/deposits?wallet=${mixed(wallets, n)}&quarantine_reason=no_memo`,
-    "deposits by wallet and sender": (n) => `/v1/deposits?wallet=${mixed(wallets, n)}&from=${mixed(people, n >> 1)}`,
+    "deposits by wallet and reason": (n) =>
+      `/v1/deposits?wallet=${mixed(wallets, n)}&quarantine_reason=no_memo`,
+    "deposits by wallet and sender": (n) =>
+      `/v1/deposits?wallet=${mixed(wallets, n)}&from=${mixed(people, n >> 1)}`,
     "deposits, unattributed": () => "/v1/deposits?attributed=false",
     "one deposit": (n) => `/v1/deposits/${one(rows, n).id}`,
     "a deposit's story": (n) => `/v1/deposits/${one(rows, n).id}/story`,
-    "quarantine": (n) => `/v1/quarantine${n % 2 ? `?wallet=${one(wallets, n)}` : ""}`,
+    quarantine: (n) => `/v1/quarantine${n % 2 ? `?wallet=${one(wallets, n)}` : ""}`,
     "search by hash": (n) => search(one(rows, n).tx_hash),
     "search by sender": (n) => search(mixed(people, n)),
-    "search by M address": (n) => search(muxedAddress(one(wallets, 0), BigInt(one(credited.filter(({ stream_id }) => stream_id === 1), n).muxed_id))),
+    "search by M address": (n) =>
+      search(
+        muxedAddress(
+          one(wallets, 0),
+          BigInt(
+            one(
+              credited.filter(({ stream_id }) => stream_id === 1),
+              n,
+            ).muxed_id,
+          ),
+        ),
+      ),
     "search by memo": (n) => search(one(held, n).memo),
     "search by number": (n) => search(n % 2 ? one(credited, n).muxed_id : 100),
     "search by TOID": (n) => search(one(rows, n).operation_id),
-    "events": () => "/v1/events",
-    "wallets": () => "/v1/wallets",
+    events: () => "/v1/events",
+    wallets: () => "/v1/wallets",
     "one wallet": (n) => `/v1/wallets/${one(wallets, n)}`,
-    "addresses": (n) => `/v1/wallets/${mixed(wallets, n)}/addresses`,
-    "webhooks": () => "/v1/webhooks",
-    "attempts": (n) => `/v1/webhooks/${mixed(endpoints, n)}/attempts`,
+    addresses: (n) => `/v1/wallets/${mixed(wallets, n)}/addresses`,
+    webhooks: () => "/v1/webhooks",
+    attempts: (n) => `/v1/webhooks/${mixed(endpoints, n)}/attempts`,
     "dead letters": () => "/v1/dead-letters",
-    "audit": () => "/v1/audit",
+    audit: () => "/v1/audit",
     "contract events by topic": (n) => `${market}/events?topic=${one(["buy", "other"], n)}`,
     "contract events by two topics": (n) => `${market}/events?topic=buy&topic_2=${one(people, n)}`,
     "activity by creator": (n) => `${market}/activity?creator=${mixed(creators, n)}`,
     "activity by actor": (n) => `${market}/activity?actor=${one(people, n)}`,
-    "activity by creator and type": (n) => `${market}/activity?creator=${mixed(creators, n)}&type=${one(["KEY_BOUGHT", "KEY_SOLD", "KEY_SOLD"], n)}`,
-    "creators": () => `${market}/creators`,
+    "activity by creator and type": (n) =>
+      `${market}/activity?creator=${mixed(creators, n)}&type=${one(["KEY_BOUGHT", "KEY_SOLD", "KEY_SOLD"], n)}`,
+    creators: () => `${market}/creators`,
     "one creator": (n) => `${market}/creators/${mixed(creators, n)}`,
-    "holders": (n) => `${market}/creators/${mixed(creators, n)}/holders`,
-    "prices": (n) => `${market}/creators/${mixed(creators, n)}/prices`,
-    "holdings": (n) => `${market}/holdings/${one(people, n)}`,
-    "readiness": () => "/health/ready",
+    holders: (n) => `${market}/creators/${mixed(creators, n)}/holders`,
+    prices: (n) => `${market}/creators/${mixed(creators, n)}/prices`,
+    holdings: (n) => `${market}/holdings/${one(people, n)}`,
+    readiness: () => "/health/ready",
     "indexer health": () => "/health/indexer",
-    "metrics": () => "/metrics",
+    metrics: () => "/metrics",
     //CONSOLE
   };
 }
@@ -82,7 +98,8 @@ export async function timeRequests(rig: Rig, cast: Cast, url: string): Promise<T
       const { statusCode, body } = await client.request({ method: "GET", path, headers });
       const text = await body.text();
       // With only the API running, the indexer is rightly degraded.
-      if (statusCode !== 200 && path !== "/health/indexer") throw new Error(`${path} answered ${statusCode}: ${text}`);
+      if (statusCode !== 200 && path !== "/health/indexer")
+        throw new Error(`${path} answered ${statusCode}: ${text}`);
       if (sample >= WARM_UP) samples.push(performance.now() - startedAt);
     }
     samples.sort((a, b) => a - b);

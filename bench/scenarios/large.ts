@@ -8,21 +8,37 @@ import { catchUp } from "./deposits.ts";
 
 const PAYMENTS = 100_000;
 
-function measureAt(servers: Servers, backlog: Backlog, deposits: number, emptySeconds: number, smaller?: Timings): Promise<Timings> {
-  console.log(`\nWith ${deposits.toLocaleString("en")} deposits, a fifth as many customers and trades, and 1,000 wallets and endpoints`);
+function measureAt(
+  servers: Servers,
+  backlog: Backlog,
+  deposits: number,
+  emptySeconds: number,
+  smaller?: Timings,
+): Promise<Timings> {
+  console.log(
+    `\nWith ${deposits.toLocaleString("en")} deposits, a fifth as many customers and trades, and 1,000 wallets and endpoints`,
+  );
   return Rig.with(servers, {}, async (rig) => {
     const cast = await fill(rig, deposits);
     const [url = ""] = await rig.start(["api"]);
     const timings = await timeRequests(rig, cast, url);
     for (const [label, { medianMs, p99Ms }] of timings) {
       const before = smaller?.get(label)?.medianMs;
-      row(label, milliseconds(p99Ms), `p99, median ${milliseconds(medianMs)}${before ? `, ${(medianMs / before).toFixed(1)}x that on a tenth` : ""}`);
+      row(
+        label,
+        milliseconds(p99Ms),
+        `p99, median ${milliseconds(medianMs)}${before ? `, ${(medianMs / before).toFixed(1)}x that on a tenth` : ""}`,
+      );
     }
     row("api, peak memory", `${rig.processes[0]?.megabytes("peak")} MB`);
     await rig.stopServices();
     await timeCommands(rig, cast);
     const { seconds } = await catchUp(rig, backlog);
-    row(`Catch-up of ${PAYMENTS.toLocaleString("en")} more`, rate(PAYMENTS, seconds), `${Math.round((100 * emptySeconds) / seconds)}% of the speed when empty (target 70%)`);
+    row(
+      `Catch-up of ${PAYMENTS.toLocaleString("en")} more`,
+      rate(PAYMENTS, seconds),
+      `${Math.round((100 * emptySeconds) / seconds)}% of the speed when empty (target 70%)`,
+    );
     await rig.stopServices();
     await timeImport(rig, backlog.wallet, (2 * deposits) / 5);
     return timings;

@@ -18,32 +18,41 @@ async function compare(label: string, perSecond: Speed): Promise<void> {
   for (const processes of [1, 2, 4]) {
     const speed = await perSecond(processes);
     single ||= speed;
-    row(`${processes} ${label}`, rate(speed, 1), processes > 1 ? `${Math.round((100 * speed) / (single * processes))}% of linear (target 80%)` : "");
+    row(
+      `${processes} ${label}`,
+      rate(speed, 1),
+      processes > 1 ? `${Math.round((100 * speed) / (single * processes))}% of linear (target 80%)` : "",
+    );
   }
 }
 
-const dispatchers = (servers: Servers, size: number): Speed => (processes) =>
-  Rig.with(servers, {}, async (rig) => {
-    const receiver = await startReceiver(RECEIVER_MS);
-    await addEndpoints(rig, receiver.url, ENDPOINTS);
-    await writeEvents(rig, size * processes);
-    const release = await holdBack(rig);
-    await rig.start(Array(processes).fill("webhook-dispatch"));
-    const { seconds } = await rig.measure(async () => {
-      await release();
-      await untilNothingOwed(rig);
+const dispatchers =
+  (servers: Servers, size: number): Speed =>
+  (processes) =>
+    Rig.with(servers, {}, async (rig) => {
+      const receiver = await startReceiver(RECEIVER_MS);
+      await addEndpoints(rig, receiver.url, ENDPOINTS);
+      await writeEvents(rig, size * processes);
+      const release = await holdBack(rig);
+      await rig.start(Array(processes).fill("webhook-dispatch"));
+      const { seconds } = await rig.measure(async () => {
+        await release();
+        await untilNothingOwed(rig);
+      });
+      receiver.close();
+      await rig.expectRows("delivery_attempts", size * processes * ENDPOINTS);
+      return receiver.arrivals.size / seconds;
     });
-    receiver.close();
-    await rig.expectRows("delivery_attempts", size * processes * ENDPOINTS);
-    return receiver.arrivals.size / seconds;
-  });
 
 function writersOn(servers: Servers, backlog: Backlog, processes: number): Promise<number> {
   const { chain, provider, wallet, payments } = backlog;
   return Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     const proxy = await startDelayProxy(String(rig.environment.DATABASE_URL), POSTGRES_MS);
-    await Promise.all([rig.start(["poller", "attributor"]), rig.start(Array(processes).fill("store-writer"), { DATABASE_URL: proxy.url })]);
+    await Promise.all([
+      rig.start(["poller", "attributor"]),
+      rig.start(Array(processes).fill("store-writer"), { DATABASE_URL: proxy.url }),
+    ]);
     const { seconds } = await rig.measure(async () => {
       await changeWallet(rig.operator, wallet, { paused: false });
       await rig.untilCursorAt(wallet, chain.latestLedger);
@@ -57,7 +66,11 @@ function writersOn(servers: Servers, backlog: Backlog, processes: number): Promi
 }
 
 export async function scaling(servers: Servers, size = 3000): Promise<void> {
-  console.log(`Scaling out: receivers that take ${RECEIVER_MS} ms, and one wallet's backlog with Postgres ${POSTGRES_MS} ms away`);
+  console.log(
+    `Scaling out: receivers that take ${RECEIVER_MS} ms, and one wallet's backlog with Postgres ${POSTGRES_MS} ms away`,
+  );
   await compare("webhook-dispatch", dispatchers(servers, size));
-  await compare("store-writer", async (processes) => writersOn(servers, await paymentBacklog(8 * size * processes, 1000), processes));
+  await compare("store-writer", async (processes) =>
+    writersOn(servers, await paymentBacklog(8 * size * processes, 1000), processes),
+  );
 }

@@ -3,6 +3,7 @@ import * as field from "../input/fields.ts";
 import {
   bigintKey,
   decodeCursor,
+  encodeCursor,
   intKey,
   type Listing,
   type PageQuery,
@@ -10,10 +11,10 @@ import {
   toListing,
 } from "../input/paging.ts";
 import { found } from "../input/refusal.ts";
+import { type EventFilter, selectFolded } from "../store/activity.ts";
 import type { StoredEvent } from "../store/contract-events.ts";
 import { findContract } from "../store/contracts.ts";
 import type { Database } from "../store/database.ts";
-import { type EventFilter, selectFolded } from "../store/market.ts";
 import { ACTIVITY_TYPES, type Activity } from "../trades/activity.ts";
 import {
   type ActivityView,
@@ -45,13 +46,19 @@ async function listFolded<Item>(
   present: (event: StoredEvent) => Item,
 ): Promise<Listing<Item>> {
   const contract = found(await findContract(db, address), "contract");
-  const rows = await selectFolded(
+  const { events, scannedTo } = await selectFolded(
     db,
     contract,
     { ...filter, before: decodeCursor(cursor, z.tuple([bigintKey, intKey])) },
     limit + 1,
   );
-  return toListing(rows, limit, ({ position, eventIndex }) => [position, eventIndex], present);
+  const { data, next_cursor } = toListing(
+    events,
+    limit,
+    ({ position, eventIndex }) => [position, eventIndex],
+    present,
+  );
+  return { data, next_cursor: next_cursor ?? (scannedTo ? encodeCursor(scannedTo) : null) };
 }
 
 export function listContractEvents(

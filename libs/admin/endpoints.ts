@@ -1,15 +1,13 @@
 import { randomBytes } from "node:crypto";
 import { z } from "zod";
-import * as field from "../input/fields.ts";
 import { decodeCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
 import { found, refuseField } from "../input/refusal.ts";
 import type { Context, Operator } from "../runtime/context.ts";
 import { pause } from "../runtime/loop.ts";
 import { audit } from "../store/audit.ts";
+import { inMs } from "../store/conditions.ts";
 import { type Database, inTransaction, type Queryable, type Transaction } from "../store/database.ts";
-import { inMs } from "../store/deliveries.ts";
 import {
-  type DescribedEndpoint,
   deleteEndpoint,
   insertEndpoint,
   type LiveEndpoint,
@@ -20,76 +18,19 @@ import {
 import type { Endpoint } from "../store/schema/outbox.ts";
 import { findStream } from "../store/streams.ts";
 import { enable } from "../webhooks/endpoint-health.ts";
-import { EVENT_TYPES } from "../webhooks/event.ts";
 import { newSecret, showSecret } from "../webhooks/secrets.ts";
 import { TargetRefused } from "../webhooks/target-guard.ts";
+import {
+  type EndpointView,
+  type EndpointWithSecret,
+  type endpointChanges,
+  type newEndpoint,
+  presentEndpoint,
+  type rotation,
+} from "./endpoint-schemas.ts";
 
 const LOOKUP_PATIENCE_MS = 2000;
 const endpointId = z.string().regex(/^wh_[0-9a-f]{24}$/);
-
-const url = field
-  .checked((text) => {
-    if (!/^https?:\/\/[^\s\0]+$/i.test(text) || !URL.canParse(text))
-      return "must be an http:// or https:// URL";
-    const { username, password } = new URL(text);
-    return username || password
-      ? "must not hold a user name or password. Verify the signature instead"
-      : undefined;
-  })
-  .max(2048);
-
-export const endpointChanges = z
-  .strictObject({
-    url,
-    events: z.array(z.enum(EVENT_TYPES)).min(1).nullable().describe("Every type by default"),
-    wallet: field.account.nullable(),
-    contract: field.contract.nullable(),
-    creator: field.address.nullable(),
-  })
-  .partial();
-
-export const newEndpoint = endpointChanges.required({ url: true });
-
-export const rotation = z.strictObject({
-  overlap_seconds: z
-    .int()
-    .min(0)
-    .max(30 * 86_400)
-    .default(86_400)
-    .describe("How long the old secret also signs"),
-});
-
-export const endpointView = z
-  .object({
-    id: z.string(),
-    url: z.string(),
-    events: z.array(z.string()).nullable(),
-    wallet: z.string().nullable(),
-    contract: z.string().nullable(),
-    creator: z.string().nullable(),
-    is_failing: z.boolean(),
-    failures_since: z.string().nullable(),
-    last_success_at: z.string().nullable(),
-    created_at: z.string(),
-  })
-  .meta({ id: "Endpoint" });
-export type EndpointView = z.output<typeof endpointView>;
-
-export const endpointWithSecret = endpointView.extend({ secret: z.string().describe("Shown this once") });
-type EndpointWithSecret = z.output<typeof endpointWithSecret>;
-
-const presentEndpoint = (endpoint: DescribedEndpoint): EndpointView => ({
-  id: endpoint.id,
-  url: endpoint.url,
-  events: endpoint.eventTypes,
-  wallet: endpoint.wallet,
-  contract: endpoint.contract,
-  creator: endpoint.creator,
-  is_failing: endpoint.isFailing,
-  failures_since: endpoint.failuresSince?.toISOString() ?? null,
-  last_success_at: endpoint.lastSuccessAt?.toISOString() ?? null,
-  created_at: endpoint.createdAt.toISOString(),
-});
 
 export const asEndpointId = (text: string): string => found(endpointId.safeParse(text).data, "endpoint");
 

@@ -3,7 +3,7 @@ import { decodeCursor, intKey, type PageQuery, toListing } from "../input/paging
 import { found } from "../input/refusal.ts";
 import { ledgerTime } from "../stellar/ledger-time.ts";
 import { type Contract, findContract } from "../store/contracts.ts";
-import { type Database, inTransaction, type Transaction } from "../store/database.ts";
+import { type Database, inSnapshot, type Transaction } from "../store/database.ts";
 import {
   type CreatorRow,
   hasFaultyEvents,
@@ -12,8 +12,8 @@ import {
   selectHoldings,
   summariseCreators,
 } from "../store/market.ts";
-import { cursorOf } from "../streams/progress.ts";
 import { percent } from "../trades/activity.ts";
+import { type CreatorState, incompleteReasons } from "../trades/completeness.ts";
 
 const completeness = z.object({
   holdings_complete: z.boolean(),
@@ -60,9 +60,7 @@ export const holdingsView = pageWithCompleteness(
 const addressKey = z.string().regex(/^[A-Z2-7]{56}$/);
 const digitsKey = z.string().regex(/^\d{1,200}$/);
 
-type Judge = (
-  creator: Pick<CreatorRow, "overdrawn" | "registrations" | "unseen"> | undefined,
-) => Completeness;
+type Judge = (creator: CreatorState | undefined) => Completeness;
 
 /** Reads from one snapshot, so that a fold or a rebuild between two queries cannot mix old and new. */
 function readMarket<Result>(
@@ -70,30 +68,14 @@ function readMarket<Result>(
   address: string,
   read: (tx: Transaction, contract: Contract, judge: Judge) => Promise<Result>,
 ): Promise<Result> {
-  return inTransaction(
-    db,
-    async (tx) => {
-      const contract = found(await findContract(tx, address), "contract");
-      const { stream, mapping, needsRebuild, foldedThrough } = contract;
-      const isFaulty = await hasFaultyEvents(tx, contract);
-      const seesRegistrations = mapping.events.some(({ type }) => type === "CREATOR_REGISTERED");
-      // The start was moved earlier, and what lies between is not all read yet.
-      const isBackfilling = cursorOf(stream) < foldedThrough;
-      return read(tx, contract, (creator) => {
-        const lacksItsStart =
-          creator && (creator.overdrawn > 0 || (seesRegistrations && creator.registrations === 0));
-        const reasons = [
-          ...(creator?.unseen ?? []),
-          ...(lacksItsStart || isBackfilling ? ["started_mid_history"] : []),
-          ...(stream.gaps.length + stream.acceptedGaps.length > 0 ? ["gap"] : []),
-          ...(isFaulty ? ["undecodable_event"] : []),
-          ...(needsRebuild ? ["rebuild_pending"] : []),
-        ];
-        return { holdings_complete: reasons.length === 0, incomplete_reasons: reasons };
-      });
-    },
-    "repeatable read",
-  );
+  return inSnapshot(db, async (tx) => {
+    const contract = found(await findContract(tx, address), "contract");
+    const isFaulty = await hasFaultyEvents(tx, contract);
+    return read(tx, contract, (creator) => {
+      const reasons = incompleteReasons(contract, isFaulty, creator);
+      return { holdings_complete: reasons.length === 0, incomplete_reasons: reasons };
+    });
+  });
 }
 
 function presentCreator(row: CreatorRow, judge: Judge): CreatorView {

@@ -1,8 +1,8 @@
 import { type Alarm, allAlarms } from "../store/alarms.ts";
 import type { Database } from "../store/database.ts";
 import { countOpenDeadLetters } from "../store/dead-letters.ts";
-import { countExhausted } from "../store/deliveries.ts";
 import { selectEndpoints } from "../store/endpoints.ts";
+import { countExhausted } from "../store/failed-deliveries.ts";
 import { type ServicePulse, servicePulses } from "../store/heartbeats.ts";
 import { readInstallation } from "../store/installation.ts";
 import type { Dispute, Stream } from "../store/schema/streams.ts";

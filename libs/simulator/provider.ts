@@ -23,8 +23,8 @@ export interface Provider {
   faults: Faults;
   /** Requests received, answered or not. */
   requests: number;
-  /** Keeps every full page of payments that it renders, about 3 KB a record. */
-  cachePages: boolean;
+  /** Keeps every joined payment that it renders, about 3 KB each. */
+  cacheRecords: boolean;
   heal(): void;
   close(): Promise<void>;
 }
@@ -68,14 +68,14 @@ export async function startProvider(chain: Chain, { port = 0 }: { port?: number 
   let limiter = new RateLimiter();
 
   function serveHorizon(url: URL, response: ServerResponse, fails: boolean): void {
-    const { faults, cachePages } = provider;
+    const { faults, cacheRecords } = provider;
     if (faults.rateLimit) {
       const { allowed, headers } = limiter.take(faults.rateLimit);
       for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
       if (!allowed) throw new Problem("rate_limit_exceeded");
     }
     if (fails && random.chance(0.4)) throw new Problem(random.pick(HORIZON_PROBLEMS));
-    const body = answerHorizon({ url, view: viewOf(chain, faults, random), history, cachePages });
+    const body = answerHorizon({ url, view: viewOf(chain, faults, random), history, cacheRecords });
     if (fails) breakTransport(response, body, random);
     else send(response, 200, body, "application/hal+json");
   }
@@ -114,7 +114,7 @@ export async function startProvider(chain: Chain, { port = 0 }: { port?: number 
     rpcUrl: url + RPC_PATH,
     faults: {},
     requests: 0,
-    cachePages: false,
+    cacheRecords: false,
     heal() {
       for (const name of Object.keys(provider.faults)) delete provider.faults[name as keyof Faults];
       limiter = new RateLimiter();

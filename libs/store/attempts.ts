@@ -1,8 +1,8 @@
 import { and, desc, eq, getTableColumns, lt, sql } from "drizzle-orm";
 import type { Attempt } from "../webhooks/sender.ts";
+import { inMs, when } from "./conditions.ts";
 import { copyInto } from "./copy.ts";
 import type { Database, Queryable, Transaction } from "./database.ts";
-import { inMs } from "./deliveries.ts";
 import { deliveryAttempts, events } from "./schema/outbox.ts";
 
 const PRUNE_STEP = 10_000;
@@ -42,11 +42,11 @@ export const selectAttempts = (
     .from(deliveryAttempts)
     .where(
       and(
-        filter.endpointId === undefined ? undefined : eq(deliveryAttempts.endpointId, filter.endpointId),
-        filter.eventId === undefined
-          ? undefined
-          : eq(deliveryAttempts.eventSeq, sql`(select seq from ${events} where id = ${filter.eventId})`),
-        filter.before === undefined ? undefined : lt(deliveryAttempts.id, filter.before),
+        when(filter.endpointId, (value) => eq(deliveryAttempts.endpointId, value)),
+        when(filter.eventId, (value) =>
+          eq(deliveryAttempts.eventSeq, sql`(select seq from ${events} where id = ${value})`),
+        ),
+        when(filter.before, (value) => lt(deliveryAttempts.id, value)),
       ),
     )
     .orderBy(desc(deliveryAttempts.id))

@@ -1,4 +1,5 @@
 import { and, desc, inArray, lt } from "drizzle-orm";
+import { when } from "./conditions.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { auditLog } from "./schema/streams.ts";
 
@@ -26,7 +27,7 @@ export const selectAudit = (
     .where(
       and(
         filter.subjects && inArray(auditLog.subject, filter.subjects),
-        filter.before === undefined ? undefined : lt(auditLog.id, filter.before),
+        when(filter.before, (value) => lt(auditLog.id, value)),
       ),
     )
     .orderBy(desc(auditLog.id))

@@ -1,4 +1,5 @@
 import { and, desc, eq, sql } from "drizzle-orm";
+import { when } from "./conditions.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { type Stream, streams } from "./schema/streams.ts";
 import { contracts } from "./schema/trades.ts";
@@ -17,8 +18,8 @@ export function selectContracts(
     .innerJoin(streams, eq(streams.id, contracts.streamId))
     .where(
       and(
-        filter.address === undefined ? undefined : eq(streams.address, filter.address),
-        filter.before === undefined ? undefined : sql`${streams.id} < ${filter.before}::bigint`,
+        when(filter.address, (value) => eq(streams.address, value)),
+        when(filter.before, (value) => sql`${streams.id} < ${value}::bigint`),
       ),
     )
     .orderBy(desc(streams.id))

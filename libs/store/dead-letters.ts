@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { and, between, desc, eq, getTableColumns, gt, isNull, lt, sql } from "drizzle-orm";
 import type { Span } from "../streams/spans.ts";
+import { when } from "./conditions.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { currentEpoch } from "./installation.ts";
 import { deadLetters, type Stream, streams } from "./schema/streams.ts";
@@ -85,7 +86,7 @@ export const openDeadLetters = (
             eq(deadLetters.epoch, streams.epoch),
             between(deadLetters.position, span.after + 1n, span.through),
           ),
-        before === undefined ? undefined : lt(deadLetters.id, before),
+        when(before, (value) => lt(deadLetters.id, value)),
       ),
     )
     .orderBy(desc(deadLetters.id))

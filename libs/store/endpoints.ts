@@ -1,7 +1,7 @@
 import { and, desc, eq, getTableColumns, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
 import type { PgUpdateSetSource } from "drizzle-orm/pg-core";
+import { inMs, when } from "./conditions.ts";
 import { only, type Queryable, type Transaction } from "./database.ts";
-import { inMs } from "./deliveries.ts";
 import { deliveries, type Endpoint, endpoints, events } from "./schema/outbox.ts";
 
 const exists = (id: string): SQL | undefined => and(eq(endpoints.id, id), isNull(endpoints.deletedAt));
@@ -97,9 +97,9 @@ export const selectEndpoints = (
     .where(
       and(
         isNull(endpoints.deletedAt),
-        filter.id === undefined ? undefined : eq(endpoints.id, filter.id),
-        filter.before === undefined ? undefined : lt(endpoints.id, filter.before),
-        filter.isFailing === undefined ? undefined : eq(endpoints.isFailing, filter.isFailing),
+        when(filter.id, (value) => eq(endpoints.id, value)),
+        when(filter.before, (value) => lt(endpoints.id, value)),
+        when(filter.isFailing, (value) => eq(endpoints.isFailing, value)),
       ),
     )
     .orderBy(desc(endpoints.id))

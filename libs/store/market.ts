@@ -1,65 +1,18 @@
-import { and, desc, eq, isNotNull, lte, type SQL, sql } from "drizzle-orm";
-import type { ActivityType } from "../trades/activity.ts";
+import { and, type SQL, sql } from "drizzle-orm";
+import type { CreatorState } from "../trades/completeness.ts";
 import { when } from "./conditions.ts";
-import { inSeries, isPast, queryContractEvents, type StoredEvent } from "./contract-events.ts";
+import { inSeries } from "./contract-events.ts";
 import type { Contract } from "./contracts.ts";
 import { type Queryable, rowsOf } from "./database.ts";
 import { pricingTrade } from "./fold.ts";
-import { contractEvents } from "./schema/trades.ts";
 
-export interface EventFilter {
-  /** By their place. The first is indexed. */
-  topics?: (string | undefined)[];
-  creator?: string;
-  actor?: string;
-  type?: ActivityType;
-  only?: "activity" | "prices";
-  before?: [position: bigint, eventIndex: number];
-}
-
-function hasTopic(text: string | undefined, at: number): SQL | undefined {
-  if (text === undefined) return undefined;
-  // Postgres refuses to look inside JSON that holds an escaped NUL.
-  return at === 0
-    ? eq(contractEvents.topic, text)
-    : sql`replace(topics, '\\u0000', '\\ufffd')::json ->> ${at}::integer = ${text}`;
-}
-
-/** Newest first, and only what has been folded, so that a sell is never seen before its buy. */
-export const selectFolded = (
-  db: Queryable,
-  { stream, foldedThrough }: Contract,
-  filter: EventFilter,
-  limit: number,
-): Promise<StoredEvent[]> =>
-  queryContractEvents(
-    db,
-    and(
-      inSeries(stream),
-      lte(contractEvents.position, foldedThrough),
-      ...(filter.topics ?? []).map(hasTopic),
-      filter.only && isNotNull(contractEvents.type),
-      filter.only === "prices" ? sql`sets_price is true` : undefined,
-      when(filter.creator, (value) => eq(contractEvents.creator, value)),
-      when(filter.actor, (value) => eq(contractEvents.actor, value)),
-      when(filter.type, (value) => eq(contractEvents.type, value)),
-      when(filter.before, (key) => isPast("<", key)),
-    ),
-    desc,
-    limit,
-  );
-
-export interface CreatorRow {
+export interface CreatorRow extends CreatorState {
   creator: string;
   current_price: string | null;
   price_24h_ago: string | null;
   last_trade_at: string | null;
   supply: string;
   holders: number;
-  overdrawn: number;
-  registrations: number;
-  /** The topics of events that moved keys without saying to whom. */
-  unseen: string[];
 }
 
 /** The topics of the folded events that moved keys without saying to whom. */
@@ -143,7 +96,7 @@ export async function hasFaultyEvents(db: Queryable, { stream }: Contract): Prom
 export async function summariseCreators(
   db: Queryable,
   contract: Contract,
-): Promise<Pick<CreatorRow, "overdrawn" | "registrations" | "unseen"> | undefined> {
+): Promise<CreatorState | undefined> {
   const [row] = await rowsOf<CreatorRow>(
     db,
     sql`select coalesce(max(overdrawn), 0) as overdrawn, coalesce(min(registrations), 1) as registrations,

@@ -1,5 +1,6 @@
 import { and, desc, eq, sql } from "drizzle-orm";
 import type { WalletPolicy } from "../deposits/attribution.ts";
+import { when } from "./conditions.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { wallets } from "./schema/deposits.ts";
 import { type Stream, streams } from "./schema/streams.ts";
@@ -22,8 +23,8 @@ export async function selectWallets(
     .innerJoin(streams, eq(streams.id, wallets.streamId))
     .where(
       and(
-        filter.account === undefined ? undefined : eq(streams.address, filter.account),
-        filter.before === undefined ? undefined : sql`${streams.id} < ${filter.before}::bigint`,
+        when(filter.account, (value) => eq(streams.address, value)),
+        when(filter.before, (value) => sql`${streams.id} < ${value}::bigint`),
       ),
     )
     .orderBy(desc(streams.id))

@@ -2,17 +2,9 @@ import { sql } from "drizzle-orm";
 import type { Settings } from "../config/settings.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { logAttempts } from "../store/attempts.ts";
+import { inMs } from "../store/conditions.ts";
 import { type Database, inTransaction, type Transaction } from "../store/database.ts";
-import {
-  claimDue,
-  claimProbe,
-  countNewlyFailing,
-  type Delivery,
-  deleteDelivered,
-  inMs,
-  isLoneReject,
-  rescheduleFailed,
-} from "../store/deliveries.ts";
+import { claimDue, claimProbe, type Delivery, deleteDelivered } from "../store/deliveries.ts";
 import {
   findEndpoint,
   type LiveEndpoint,
@@ -21,6 +13,7 @@ import {
   takeProbeTurn,
   updateEndpoint,
 } from "../store/endpoints.ts";
+import { countNewlyFailing, isLoneReject, rescheduleFailed } from "../store/failed-deliveries.ts";
 import { NOTHING_OWED, type WakeUp } from "../store/outbox.ts";
 import { acquit, enable, endRunOfFailures, flag, noteFailure } from "./endpoint-health.ts";
 import { nextTry, retryAfterMs } from "./retry-policy.ts";

@@ -1,7 +1,8 @@
 import type { Closable } from "../queues/queues.ts";
 import { Loop } from "../runtime/loop.ts";
 import { pruneAttempts } from "../store/attempts.ts";
-import { endpointsDue, reviveExhausted } from "../store/deliveries.ts";
+import { endpointsDue } from "../store/deliveries.ts";
+import { reviveExhausted } from "../store/failed-deliveries.ts";
 import type { CourierTools } from "./courier.ts";
 import { Lane, type LaneEvents } from "./lane.ts";
 

@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { sql } from "drizzle-orm";
+import { inMs } from "../store/conditions.ts";
 import type { Transaction } from "../store/database.ts";
-import { bringForward, inMs, restartSchedules } from "../store/deliveries.ts";
 import { type LiveEndpoint, updateEndpoint } from "../store/endpoints.ts";
+import { bringForward, restartSchedules } from "../store/failed-deliveries.ts";
 import { emit, NOTHING_OWED, type WakeUp } from "../store/outbox.ts";
 import { eventId } from "./event.ts";
 

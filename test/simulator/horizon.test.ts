@@ -63,7 +63,7 @@ test("records have the fields of real ones", async (context) => {
 test("following the links lists every arrival once, in either order", async () => {
   const { chain, wallet } = busyChain();
   const provider = await serve(chain);
-  provider.cachePages = true;
+  provider.cacheRecords = true;
   const feed = `${provider.url}/accounts/${wallet}/payments?limit=70&join=transactions`;
   const records = await readAll(feed);
   const ids = new Set(records.map(({ id }) => BigInt(id)));

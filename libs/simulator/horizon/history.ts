@@ -14,8 +14,8 @@ export interface PlacedOperation {
 export class History {
   readonly payments: PlacedOperation[] = [];
   readonly paymentsByAccount = new Map<string, PlacedOperation[]>();
-  /** Kept here so that a fork discards the pages with the history they show. */
-  readonly renderedPages = new Map<string, Buffer>();
+  /** Kept here so that a fork discards them with the history they show. */
+  readonly renderedRecords = new Map<PlacedOperation, Buffer>();
   readonly #activeLedgers = new Map<string, number[]>();
 
   add({ sequence, transactions }: Ledger): void {

@@ -11,12 +11,12 @@ export interface HorizonRequest {
   url: URL;
   view: View;
   history: () => History;
-  cachePages: boolean;
+  cacheRecords: boolean;
 }
 
 const json = (body: object): Buffer => Buffer.from(JSON.stringify(body));
 
-function paymentsPage({ url, view, history, cachePages }: HorizonRequest, feed: PlacedOperation[]): Buffer {
+function paymentsPage({ url, view, history, cacheRecords }: HorizonRequest, feed: PlacedOperation[]): Buffer {
   const query = parsePageQuery(url, view);
   const join = url.searchParams.get("join");
   if (join && join !== "transactions") throw badField("join", "Accepted values: transactions");
@@ -28,21 +28,20 @@ function paymentsPage({ url, view, history, cachePages }: HorizonRequest, feed: 
   });
   const ids = page.map(({ id }) => id);
 
-  // A full page is named by its two ends, so it stays cached while the tip moves on.
-  const isCacheable = cachePages && page.length === query.limit && !mangle && !omit?.size;
-  const cache = isCacheable ? history().renderedPages : undefined;
-  const key = `${url.href} ${ids[0]} ${ids.at(-1)}`;
-  const cached = cache?.get(key);
-  if (cached) return cached;
-
-  const records = page.map((placed) => {
+  const cache = cacheRecords && join && !mangle ? history().renderedRecords : undefined;
+  const render = (placed: PlacedOperation): Buffer => {
     const record = paymentRecord(url.origin, placed);
     if (join) record.transaction = transactionRecord(url.origin, placed.transaction, record.transaction_hash);
-    return mangle?.(record) ?? record;
-  });
-  const body = json(pageBody(url, query, ids, records));
-  cache?.set(key, body);
-  return body;
+    const rendered = Buffer.from(`,${JSON.stringify(mangle?.(record) ?? record)}`);
+    cache?.set(placed, rendered);
+    return rendered;
+  };
+  const records = page.map((placed, index) =>
+    (cache?.get(placed) ?? render(placed)).subarray(index === 0 ? 1 : 0),
+  );
+  const frame = json(pageBody(url, query, ids, []));
+  const inside = frame.lastIndexOf("]");
+  return Buffer.concat([frame.subarray(0, inside), ...records, frame.subarray(inside)]);
 }
 
 function accountPayments(request: HorizonRequest, account: string): Buffer {

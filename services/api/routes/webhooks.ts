@@ -1,18 +1,20 @@
 import { z } from "zod";
 import { attemptQuery, attemptView, listAttempts, testEndpoint } from "../../../libs/admin/attempts.ts";
 import {
-  addEndpoint,
-  changeEndpoint,
-  enableEndpoint,
   endpointChanges,
   endpointView,
   endpointWithSecret,
+  newEndpoint,
+  rotation,
+} from "../../../libs/admin/endpoint-schemas.ts";
+import {
+  addEndpoint,
+  changeEndpoint,
+  enableEndpoint,
   getEndpoint,
   listEndpoints,
-  newEndpoint,
   removeEndpoint,
   rotateSecret,
-  rotation,
 } from "../../../libs/admin/endpoints.ts";
 import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
 import { byId, type Routes } from "./routes.ts";

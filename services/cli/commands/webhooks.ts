@@ -1,14 +1,12 @@
 import { testEndpoint } from "../../../libs/admin/attempts.ts";
+import { endpointChanges, newEndpoint, rotation } from "../../../libs/admin/endpoint-schemas.ts";
 import {
   addEndpoint,
   changeEndpoint,
   enableEndpoint,
-  endpointChanges,
   listEndpoints,
-  newEndpoint,
   removeEndpoint,
   rotateSecret,
-  rotation,
 } from "../../../libs/admin/endpoints.ts";
 import { everyItem } from "../../../libs/input/paging.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";

@@ -1,0 +1,68 @@
+import { z } from "zod";
+import * as field from "../input/fields.ts";
+import type { DescribedEndpoint } from "../store/endpoints.ts";
+import { EVENT_TYPES } from "../webhooks/event.ts";
+
+export const url = field
+  .checked((text) => {
+    if (!/^https?:\/\/[^\s\0]+$/i.test(text) || !URL.canParse(text))
+      return "must be an http:// or https:// URL";
+    const { username, password } = new URL(text);
+    return username || password
+      ? "must not hold a user name or password. Verify the signature instead"
+      : undefined;
+  })
+  .max(2048);
+
+export const endpointChanges = z
+  .strictObject({
+    url,
+    events: z.array(z.enum(EVENT_TYPES)).min(1).nullable().describe("Every type by default"),
+    wallet: field.account.nullable(),
+    contract: field.contract.nullable(),
+    creator: field.address.nullable(),
+  })
+  .partial();
+
+export const newEndpoint = endpointChanges.required({ url: true });
+
+export const rotation = z.strictObject({
+  overlap_seconds: z
+    .int()
+    .min(0)
+    .max(30 * 86_400)
+    .default(86_400)
+    .describe("How long the old secret also signs"),
+});
+
+export const endpointView = z
+  .object({
+    id: z.string(),
+    url: z.string(),
+    events: z.array(z.string()).nullable(),
+    wallet: z.string().nullable(),
+    contract: z.string().nullable(),
+    creator: z.string().nullable(),
+    is_failing: z.boolean(),
+    failures_since: z.string().nullable(),
+    last_success_at: z.string().nullable(),
+    created_at: z.string(),
+  })
+  .meta({ id: "Endpoint" });
+export type EndpointView = z.output<typeof endpointView>;
+
+export const endpointWithSecret = endpointView.extend({ secret: z.string().describe("Shown this once") });
+export type EndpointWithSecret = z.output<typeof endpointWithSecret>;
+
+export const presentEndpoint = (endpoint: DescribedEndpoint): EndpointView => ({
+  id: endpoint.id,
+  url: endpoint.url,
+  events: endpoint.eventTypes,
+  wallet: endpoint.wallet,
+  contract: endpoint.contract,
+  creator: endpoint.creator,
+  is_failing: endpoint.isFailing,
+  failures_since: endpoint.failuresSince?.toISOString() ?? null,
+  last_success_at: endpoint.lastSuccessAt?.toISOString() ?? null,
+  created_at: endpoint.createdAt.toISOString(),
+});
