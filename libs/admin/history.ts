@@ -3,6 +3,7 @@ import * as field from "../input/fields.ts";
 import { found, Refusal } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { lastWholeLedger, ledgerEnd, MAX_LEDGER } from "../stellar/toid.ts";
+import { clearOvertakenAlarms } from "../store/alarms.ts";
 import { audit } from "../store/audit.ts";
 import { dropCheckpointsAfter } from "../store/checkpoints.ts";
 import { clearFold } from "../store/fold.ts";
@@ -55,6 +56,7 @@ export async function startEpoch(
       tipLedger: null,
       restoredThroughLedger: null,
     });
+    await clearOvertakenAlarms(tx);
     await audit(tx, actor, "history.new_epoch", "history", { epoch, ...request });
     return { epoch, streams };
   });

@@ -3,7 +3,7 @@ import { providerUrl } from "../config/settings.ts";
 import type { AttributedArrival } from "../deposits/deposit.ts";
 import { type Difference, reconcileSpan } from "../history/reconcile.ts";
 import { account } from "../input/fields.ts";
-import { refuseField } from "../input/refusal.ts";
+import { Refusal, refuseField } from "../input/refusal.ts";
 import type { Context, Operator } from "../runtime/context.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { formatAmount } from "../stellar/amount.ts";
@@ -11,7 +11,7 @@ import { ledgerOf } from "../stellar/toid.ts";
 import { audit } from "../store/audit.ts";
 import { inTransaction } from "../store/database.ts";
 import { ledgersOf } from "../streams/progress.ts";
-import { type Span, union } from "../streams/spans.ts";
+import { isEmpty, type Span, union } from "../streams/spans.ts";
 import type { OnProgress } from "./progress.ts";
 import { ledgerRange, progressIn, spanIn } from "./replay.ts";
 import { requireWallet } from "./wallets.ts";
@@ -57,9 +57,9 @@ async function poolAt(context: Context, url: string): Promise<SourcePool> {
   for (const setting of ["STELLAR_HORIZON_URL", "STELLAR_SOROBAN_RPC_URL"] as const) {
     const pool = context.openPool({ STELLAR_HORIZON_URL: [], STELLAR_SOROBAN_RPC_URL: [], [setting]: [url] });
     if ((await pool.candidates("wallet")).length > 0) return pool;
-    faults.push(pool.describeFaults("wallet"));
+    faults.push(...pool.members.flatMap(({ fault, source }) => fault ?? source.objection("wallet") ?? []));
   }
-  throw refuseField("provider", `is of no use as Horizon or as RPC. ${faults.join(" ")}`, "unavailable");
+  throw refuseField("provider", `is of no use as Horizon or as RPC: ${faults.join("; ")}`, "unavailable");
 }
 
 export async function reconcile(
@@ -70,6 +70,9 @@ export async function reconcile(
   const { wallet, provider, repair = false } = request;
   const { stream } = await requireWallet(context.db, wallet);
   const span = spanIn(stream, request);
+  // An empty range has no differences, and must not pass for one that was checked.
+  if (isEmpty(span) && (request.from_ledger ?? request.to_ledger) !== undefined)
+    throw new Refusal("conflict", "None of those ledgers lies between the wallet's start and its cursor.");
   const providers = {
     pool: provider ? await poolAt(context, provider) : context.pool,
     db: repair ? context.db : undefined,

@@ -68,7 +68,7 @@ export function findingsIn(snapshot: Snapshot, settings: Settings): Finding[] {
           notice(
             "deposits_in_doubt",
             null,
-            `${snapshot.deposits_in_doubt} deposits were in ledgers that have been replaced`,
+            `${snapshot.deposits_in_doubt} from replaced ledgers, neither found again nor reversed yet`,
           ),
         ]
       : []),

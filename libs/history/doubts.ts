@@ -2,10 +2,10 @@ import { announceStatus } from "../deposits/events.ts";
 import { reread, runJob } from "../pipeline/reread.ts";
 import type { Context } from "../runtime/context.ts";
 import { backoffMs } from "../runtime/loop.ts";
-import type { Source } from "../sources/source.ts";
-import { unanswered } from "../sources/tracked-source.ts";
+import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import { audit } from "../store/audit.ts";
+import { DEEPEST_REWIND } from "../store/checkpoints.ts";
 import { inTransaction } from "../store/database.ts";
 import { lockDeposit, type StoredDeposit, updateDeposit } from "../store/deposits.ts";
 import { lockInstallation } from "../store/installation.ts";
@@ -13,7 +13,7 @@ import { emit, NOTHING_OWED } from "../store/outbox.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { streamsById } from "../store/streams.ts";
 import { depositsInDoubt } from "../store/unsettled-deposits.ts";
-import { cursorLedgerOf } from "../streams/progress.ts";
+import { cursorLedgerOf, ledgersOf } from "../streams/progress.ts";
 import { later } from "../streams/spans.ts";
 import type { Upheld } from "./check-history.ts";
 
@@ -21,6 +21,7 @@ const MOST_AT_ONCE = 1000;
 /** A lagging backend also says "not found", so that must be heard this often, over as many checks. */
 const DENIALS_A_CHECK = 3;
 const CHECKS_TO_REVERSE = 3;
+const LONGEST_REST_MS = 600_000;
 
 /** Settles the deposits that a rewind left without a position, and that reading the range again did not find. */
 export class Doubts {
@@ -51,16 +52,21 @@ export class Doubts {
   async settle({ through, witnesses }: Upheld): Promise<void> {
     for (const { deposit, stream } of this.#due.splice(0)) {
       const known = this.#cases.get(deposit.id);
-      const holders = witnesses.filter(({ head }) => head && head.oldest <= deposit.ledger);
-      if (!known || through < deposit.ledger || holders.length === 0) continue;
-      const answers = await Promise.all(
-        holders.map((holder) => holder.call((source) => lookUp(source, deposit.txHash)).catch(unanswered)),
+      if (!known || through < deposit.ledger || witnesses.length === 0) continue;
+      const earliest = earliestPlace(deposit, stream);
+      const heard = await Promise.all(
+        witnesses.map((witness) => lookUp(witness, deposit.txHash, earliest).catch(unanswered)),
       );
-      const providers = holders.map(({ name }) => name);
+      const answers = heard.filter((answer) => answer !== "pruned");
+      if (answers.length === 0) {
+        Object.assign(known, { denials: 0, nextAt: Date.now() + backoffMs(known.tries++, LONGEST_REST_MS) });
+        continue;
+      }
+      const providers = witnesses.filter((_, index) => heard[index] !== "pruned").map(({ name }) => name);
       const ledger = answers.find((answer) => typeof answer === "number");
       known.denials = answers.every((answer) => answer === "absent") ? known.denials + 1 : 0;
       if (ledger !== undefined) {
-        known.nextAt = Date.now() + backoffMs(3 + known.tries++, 600_000);
+        known.nextAt = Date.now() + backoffMs(3 + known.tries++, LONGEST_REST_MS);
         await this.#readLedger(stream, ledger);
       } else if (answers.includes("failed")) {
         await this.#reverse(deposit.id, stream, { evidence: "its transaction has failed", providers });
@@ -99,11 +105,22 @@ export class Doubts {
   }
 }
 
+/** The first ledger that a denial must cover. The transaction may have moved into a gap in the replaced range. */
+function earliestPlace({ ledger }: StoredDeposit, { gaps }: Stream): number {
+  const nearby = gaps.map(ledgersOf).filter(({ to_ledger }) => to_ledger >= ledger - DEEPEST_REWIND);
+  return Math.min(ledger, ...nearby.map(({ from_ledger }) => Math.max(from_ledger, ledger - DEEPEST_REWIND)));
+}
+
 /** The ledger that holds a transaction, if it succeeded. */
-async function lookUp(source: Source, hash: string): Promise<number | "failed" | "absent"> {
+async function lookUp(
+  witness: TrackedSource,
+  hash: string,
+  earliest: number,
+): Promise<number | "failed" | "absent" | "pruned"> {
   for (let denials = 0; denials < DENIALS_A_CHECK; denials++) {
-    const found = await source.transaction(hash);
+    const found = await witness.call((source) => source.transaction(hash));
     if (found) return found.successful ? found.ledger : "failed";
   }
-  return "absent";
+  // Asked afterwards: the head that is known may be from before the provider pruned.
+  return (await witness.refreshHead()).oldest <= earliest ? "absent" : "pruned";
 }

@@ -6,6 +6,7 @@ import type { AttributedJob } from "../queues/jobs.ts";
 import { depositFromWire } from "../queues/wire.ts";
 import type { Context } from "../runtime/context.ts";
 import type { Urgency } from "../sources/budget.ts";
+import { clearAlarms } from "../store/alarms.ts";
 import { depositsInTheWay } from "../store/deposits.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { isEmpty, type Span } from "../streams/spans.ts";
@@ -83,7 +84,7 @@ async function compare(
           isRepaired: false,
         }),
       ),
-  ];
+  ].sort((a, b) => Number(a.position - b.position));
   return { onChain, stored, differences };
 }
 
@@ -112,6 +113,12 @@ export async function* reconcileSpan(
         for (const difference of compared.differences)
           difference.isRepaired = difference.kind === "missing" && recorded.has(difference.deposit?.id ?? "");
       }
+      if (repair)
+        await clearAlarms(
+          context.db,
+          "not_on_chain",
+          compared.onChain.map(({ id }) => id),
+        );
       after = complete.through;
       yield { ...compared, unchecked: [unavailable].filter((each) => !isEmpty(each)), through: after };
       if (hasMore) continue;

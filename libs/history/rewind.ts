@@ -1,5 +1,6 @@
 import type { Context } from "../runtime/context.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
+import { clearOvertakenAlarms } from "../store/alarms.ts";
 import { audit } from "../store/audit.ts";
 import { dropCheckpointsAfter, newestCheckpoint } from "../store/checkpoints.ts";
 import type { Transaction } from "../store/database.ts";
@@ -36,6 +37,7 @@ export function rewind(
     const deposits = await unplaceDepositsAfter(tx, position);
     for (const stream of streams) if (stream.kind === "contract") await unfoldAfter(tx, stream, position);
     await resolveDeadLettersAfter(tx, position);
+    await clearOvertakenAlarms(tx);
     const detail = { from_ledger: shared + 1, to_ledger: newest.sequence, providers, deposits };
     await audit(tx, "landfall", "history.rewind", "history", detail);
     context.log.error(detail, "recent history has changed, and is being read again");

@@ -1,7 +1,7 @@
 import { reread, runJob } from "../pipeline/reread.ts";
 import type { Context } from "../runtime/context.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
-import { clearAlarms, raiseAlarm } from "../store/alarms.ts";
+import { raiseNotOnChain } from "../store/alarms.ts";
 import { requireInstallation } from "../store/installation.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { activeStreams, markRechecked } from "../store/streams.ts";
@@ -23,7 +23,7 @@ const LONGEST_REST_MS = 300_000;
 
 async function recheckWallet(context: Context, stream: Stream, span: Span): Promise<void> {
   const { db, log } = context;
-  for await (const { differences, stored } of reconcileSpan(context, stream, span, {
+  for await (const { differences } of reconcileSpan(context, stream, span, {
     repair: true,
     urgency: "spare",
   })) {
@@ -33,20 +33,8 @@ async function recheckWallet(context: Context, stream: Stream, span: Span): Prom
           { stream: stream.address, deposit: deposit?.id },
           "recorded a deposit that a provider had left out",
         );
-      if (kind === "extra" && deposit)
-        await raiseAlarm(
-          db,
-          "not_on_chain",
-          deposit.id,
-          `is recorded for ${stream.address}, but a provider no longer lists it`,
-        );
+      if (kind === "extra" && deposit) await raiseNotOnChain(db, stream, deposit.id);
     }
-    const listed = stored.filter(({ id }) => !differences.some(({ deposit }) => deposit?.id === id));
-    await clearAlarms(
-      db,
-      "not_on_chain",
-      listed.map(({ id }) => id),
-    );
   }
 }
 

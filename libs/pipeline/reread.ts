@@ -32,8 +32,10 @@ function readerFor({ pool, db }: Providers, through: number): Reader {
       member.head && member.head.latest >= through ? member.head : await member.refreshHead();
     if (!db) return latest;
     const [newest, base] = await Promise.all([newestCheckpoint(db), newestCheckpoint(db, latest)]);
-    const isSame =
-      !base || base.sequence < oldest || (await member.ledger(base.sequence))?.hash === base.hash;
+    // A tip below every stored hash cannot be tied to the stored history, and is what a reset looks like.
+    const isSame = base
+      ? base.sequence < oldest || (await member.ledger(base.sequence))?.hash === base.hash
+      : !newest;
     return isSame ? Math.min(latest, newest?.sequence ?? latest) : 0;
   };
   return {

@@ -1,10 +1,12 @@
 import { and, eq, notInArray, sql } from "drizzle-orm";
-import type { Queryable } from "./database.ts";
+import type { Queryable, Transaction } from "./database.ts";
+import { currentEpoch } from "./installation.ts";
 import { alarms } from "./schema/history.ts";
+import type { Stream } from "./schema/streams.ts";
 
 export type Alarm = typeof alarms.$inferSelect;
 
-export async function raiseAlarm(
+async function raiseAlarm(
   db: Queryable,
   kind: Alarm["kind"],
   subject: string,
@@ -14,6 +16,24 @@ export async function raiseAlarm(
     .insert(alarms)
     .values({ kind, subject, message })
     .onConflictDoUpdate({ target: [alarms.kind, alarms.subject], set: { message: sql`excluded.message` } });
+}
+
+/** Does nothing if history has changed since the stream was read, since the deposit is then the rewind's to settle. */
+export async function raiseNotOnChain(db: Queryable, stream: Stream, id: string): Promise<void> {
+  const message = `is recorded for ${stream.address}, but a provider no longer lists it`;
+  await db.execute(sql`
+    insert into alarms (kind, subject, message)
+    select 'not_on_chain', ${id}, ${message} from deposits, streams
+    where deposits.id = ${id}::uuid and placed and streams.id = ${stream.id} and generation = ${stream.generation}
+    for share of streams on conflict do nothing`);
+}
+
+/** Drops the alarms of deposits that a rewind or a new epoch has taken from their position. */
+export async function clearOvertakenAlarms(tx: Transaction): Promise<void> {
+  await tx.execute(sql`
+    delete from alarms where kind = 'not_on_chain' and not exists
+      (select from deposits where id = (case kind when 'not_on_chain' then subject end)::uuid
+        and placed and epoch = ${currentEpoch})`);
 }
 
 export async function clearAlarms(db: Queryable, kind: Alarm["kind"], subjects: string[]): Promise<void> {

@@ -41,6 +41,7 @@ function printReport({
     differences.map(({ tx_hash: _, ledger: __, ...shown }) => shown),
     "No differences.",
   );
+  say();
   for (const range of unchecked)
     say(
       `Ledgers ${range.from_ledger} to ${range.to_ledger} were not checked: the provider does not have them.`,
@@ -48,6 +49,8 @@ function printReport({
   const repaired = differences.filter((difference) => difference.repaired).length;
   if (repaired > 0)
     say(`Recorded ${counted(repaired, "missing deposit")}. Run this again to see the books as they are now.`);
+  else if (differences.length > 0)
+    say(`The books and the chain have ${counted(differences.length, "difference")}.`);
   if (agrees) say("The books agree with the chain.");
 }
 
