@@ -13,6 +13,8 @@ export const SIMULATED_PASSPHRASE = "Landfall Simulated Network";
 /** A TOID has 20 bits for the transaction, and the highest value marks fee refunds. */
 const MAX_TRANSACTIONS = 2 ** 20 - 2;
 const MAX_OPERATIONS = 100;
+/** Keeps a branch's hashes apart from those of the chain's own later forks. */
+const BRANCH_FORKS = 1000;
 
 export interface ChainOptions {
   seed: number;
@@ -94,6 +96,20 @@ export class Chain {
     }
     this.#fork++;
     return dropped.map((ledger) => ledger.transactions.map(({ submitted }) => submitted));
+  }
+
+  /** A second chain with the same ledgers so far, whose later ones have other hashes: what a wrong provider serves. */
+  branch(): Chain {
+    const { seed, passphrase, firstLedger } = this;
+    const other = new Chain({ seed, passphrase, firstLedger });
+    other.#ledgers.length = 0;
+    for (const ledger of this.#ledgers) other.#ledgers.push(ledger);
+    for (const [hash, transaction] of this.#byHash) other.#byHash.set(hash, transaction);
+    // Shared, so that a transaction has one hash on both.
+    other.#sequenceNumbers = this.#sequenceNumbers;
+    other.#lastSequenceNumber = this.#lastSequenceNumber + 2 ** 32;
+    other.#fork = this.#fork + BRANCH_FORKS;
+    return other;
   }
 
   /** Starts over as testnet does: the same passphrase and ledger numbers, with new hashes. */
