@@ -1,9 +1,10 @@
 import { stringify } from "csv-stringify/sync";
 import { z } from "zod";
 import { OUTCOMES } from "../deposits/deposit.ts";
-import { depositView, presentDeposit } from "../deposits/view.ts";
+import { type DepositView, depositView, presentDeposit } from "../deposits/view.ts";
 import { SPREADSHEET_CSV } from "../files/csv-cells.ts";
 import * as field from "../input/fields.ts";
+import { inert } from "../runtime/inert.ts";
 import { muxedAddress } from "../stellar/address.ts";
 import { formatAmount } from "../stellar/amount.ts";
 import { scanAddresses } from "../store/addresses.ts";
@@ -52,6 +53,14 @@ async function filterFor(
 const csvRows = (rows: object[], columns: string[], header: boolean): string =>
   stringify(rows, { ...SPREADSHEET_CSV, columns, header });
 
+/** An export may end up in a terminal. `memo_bytes` still has the exact memo. */
+const withInertText = (view: DepositView): DepositView => ({
+  ...view,
+  memo: view.memo && inert(view.memo),
+  customer_ref: view.customer_ref && inert(view.customer_ref),
+  suggested_customer_ref: view.suggested_customer_ref && inert(view.suggested_customer_ref),
+});
+
 /** Tells a spreadsheet that the file is UTF-8. */
 const BOM = "\ufeff";
 
@@ -72,8 +81,8 @@ export async function exportDeposits(
       for await (const page of scanDeposits(db, { ...filter, within })) {
         const views = page.map(presentDeposit);
         yield query.format === "csv"
-          ? csvRows(views, columns, false)
-          : views.map((view) => `${JSON.stringify(view)}\n`).join("");
+          ? csvRows(views.map(withInertText), columns, false)
+          : views.map((view) => `${inert(JSON.stringify(view))}\n`).join("");
         done += page.length;
         onProgress?.(done, total);
       }

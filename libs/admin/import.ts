@@ -3,6 +3,7 @@ import { attribute, routingOf } from "../deposits/attribution.ts";
 import { columnsOf, explainMissingHeader, isCustomerHeader } from "../import/customer-columns.ts";
 import { type CustomerRow, CustomerRows, type LineFault } from "../import/customer-rows.ts";
 import { readTable } from "../import/table-reader.ts";
+import { bounded } from "../import/upload.ts";
 import { Refusal, refuseFields } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { formatAmount } from "../stellar/amount.ts";
@@ -15,7 +16,6 @@ import type { Wallet } from "../store/wallets.ts";
 import { assignDeposit } from "./quarantine.ts";
 import { requireWallet } from "./wallets.ts";
 
-export const MAX_IMPORT_BYTES = 2 ** 30;
 const MAX_ROWS = 5_000_000;
 const MOST_FAULTS_SHOWN = 200;
 const STEP = 2000;
@@ -40,16 +40,6 @@ export const importView = z.object({
     .describe("Deposits quarantined as `unknown_customer` that now match a customer exactly"),
 });
 type Imported = z.output<typeof importView>;
-
-async function* bounded(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let size = 0;
-  for await (const chunk of bytes) {
-    size += chunk.length;
-    if (size > MAX_IMPORT_BYTES)
-      throw new Refusal("too_large", `The file is over ${MAX_IMPORT_BYTES} bytes. Split it.`);
-    yield chunk;
-  }
-}
 
 /** Stages the file and returns how many rows it has, or refuses it with all that is wrong. */
 async function stage(tx: Transaction, wallet: Wallet, bytes: AsyncIterable<Buffer>): Promise<number> {

@@ -17,6 +17,13 @@ export interface SearchTerms {
   memos: Buffer[];
 }
 
+/** Commas group thousands where they can, and are otherwise the decimal mark. A unit may follow. */
+function amountIn(text: string): bigint | undefined {
+  const number = /^([\d.,]+)(?: +[A-Za-z0-9]{1,12})?$/.exec(text)?.[1] ?? "";
+  const isGrouped = /^[1-9]\d{0,2}(,\d{3})+(\.\d+)?$/.test(number);
+  return parseAmount(number.replaceAll(",", isGrouped ? "" : "."));
+}
+
 /** Reads what a customer sends to support, such as "1,250.50 XLM" or a link to an explorer. */
 export function searchTermsIn(query: string): SearchTerms {
   const text = query.trim();
@@ -24,8 +31,6 @@ export function searchTermsIn(query: string): SearchTerms {
   const hex = /^(?:0x)?([0-9a-f]{64})$/i.exec(last)?.[1]?.toLowerCase();
   const muxed = parseMuxedAddress(last.toUpperCase());
   const routingId = muxed?.id ?? parseU64(last);
-  const [, digits] =
-    /^(\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?)(?: +[A-Za-z0-9]{1,12})?$/.exec(text) ?? [];
   const hashMemo = hex
     ? Buffer.from(hex, "hex")
     : /^[A-Za-z0-9+/]{43}=$/.test(text) && Buffer.from(text, "base64");
@@ -36,8 +41,13 @@ export function searchTermsIn(query: string): SearchTerms {
     wallet: muxed?.account,
     routingId,
     operationId: parseToid(last),
-    amountStroops: parseAmount(digits?.replaceAll(",", "")),
+    amountStroops: amountIn(text),
     text,
-    memos: [Buffer.from(routingId === undefined ? text : String(routingId)), ...(hashMemo ? [hashMemo] : [])],
+    memos: [
+      Buffer.from(routingId === undefined ? text : String(routingId)),
+      // A stray space is a common reason for a memo to match no one.
+      ...(query === text ? [] : [Buffer.from(query)]),
+      ...(hashMemo ? [hashMemo] : []),
+    ],
   };
 }

@@ -5,8 +5,8 @@ import {
   randomMuxedId,
 } from "../deposits/customer.ts";
 import { fromSpreadsheetText } from "../files/csv-cells.ts";
-import { parseMuxedAddress, parseU64 } from "../stellar/address.ts";
 import { type Columns, isCustomerHeader } from "./customer-columns.ts";
+import { RoundingWatch, readAddress, readId, roundedTextFault } from "./id-cells.ts";
 import type { TableRow } from "./table-reader.ts";
 
 export interface CustomerRow {
@@ -24,15 +24,60 @@ export interface LineFault {
   message: string;
 }
 
-/** A spreadsheet keeps this many digits of a number, and turns the rest into zeros. */
-const SPREADSHEET_DIGITS = 15;
-const SCIENTIFIC = /^\d([.,]\d+)?E\+\d+$/i;
-const MANGLED = "has been rounded by a spreadsheet. Export the file again with this column formatted as text";
-const SUMMARY = /^(#|\/\/|(grand |sub)?totals?\b|sum$|\(?\d+ rows?\b)/i;
+type Complain = (message: string) => void;
 
-/** Reads rows, and collects what is wrong with them. */
+const COMMENT = /^(#|\/\/)\s/;
+const SUMMARY = /^((grand |sub)?totals?:?|sum|\(?\d+ rows?\)?)$/i;
+/** What the parser makes of a quote that is left open until a later row's. */
+const SWALLOWED_ROWS = /^"[^"]*[\r\n]/;
+
+/** Why a row's cells cannot be told apart, in which case nothing in them is worth judging. */
+function shapeFault(cells: string[], { names }: Columns): string | undefined {
+  if (cells.some((cell) => cell.includes("\ufffd") || cell.includes("\0")))
+    return 'is not UTF-8. Save the file as "CSV UTF-8"';
+  if (COMMENT.test(cells[0] ?? "")) return "looks like a comment, not a customer. Remove the row";
+  if (cells.some((cell) => SWALLOWED_ROWS.test(cell))) return "has a quote that runs on into the next rows";
+  if (cells.some((cell, index) => cell && !names[index]))
+    return "has a value in a column without a name. A cell that holds the separator needs quotes";
+  if (cells.length === 1 && names.filter(Boolean).length > 1)
+    return "has no separator. Remove the row if it is a note, or write it as the header is written";
+  return undefined;
+}
+
+function readText(name: string, cell: string, complain: Complain): string {
+  const rounded = roundedTextFault(cell);
+  if (rounded) complain(`${name} ${rounded}`);
+  if (/[\r\n]/.test(cell)) complain(`${name} has a line break. Look for a stray quote`);
+  return fromSpreadsheetText(cell);
+}
+
+function readReference(cell: string, complain: Complain): string {
+  const reference = readText("customer_ref", cell, complain);
+  if (reference === "") complain("customer_ref is empty");
+  if (reference.length > MAX_REFERENCE_LENGTH)
+    complain(`customer_ref is over ${MAX_REFERENCE_LENGTH} characters`);
+  return reference;
+}
+
+function readMemoText(cell: string, complain: Complain): string | null {
+  const memoText = readText("memo_text", cell, complain);
+  if (Buffer.byteLength(memoText) > MAX_MEMO_BYTES)
+    complain(`memo_text is over ${MAX_MEMO_BYTES} bytes, which no memo can be`);
+  return memoText || null;
+}
+
+function readMetadata(cells: string[], { metadata, names }: Columns, complain: Complain): string | null {
+  const entries = metadata.filter((index) => cells[index]).map((index) => [names[index], cells[index]]);
+  if (entries.length === 0) return null;
+  const json = JSON.stringify(Object.fromEntries(entries));
+  if (Buffer.byteLength(json) > MAX_METADATA_BYTES)
+    complain(`its other columns come to over ${MAX_METADATA_BYTES} bytes of metadata`);
+  return json;
+}
+
+/** Turns a file's rows into customers, and reports what is wrong with each. */
 export class CustomerRows {
-  readonly #longIds = { count: 0, zeroed: 0, zeros: 0, firstLine: 0 };
+  readonly #rounding = new RoundingWatch();
 
   constructor(
     private readonly columns: Columns,
@@ -40,103 +85,69 @@ export class CustomerRows {
     private readonly onFault: (fault: LineFault) => void,
   ) {}
 
-  read({ line, cells }: TableRow): CustomerRow | undefined {
-    const { names, metadata: others } = this.columns;
-    const faults: string[] = [];
-    const cell = (index: number | undefined): string => fromSpreadsheetText(cells[index ?? -1] ?? "");
-    const [customerRef, memoText] = [cell(this.columns.customerRef[0]), cell(this.columns.memoText[0])];
-    if (isCustomerHeader([customerRef])) return undefined;
-
-    if (cells.some((text) => text.includes("\ufffd") || text.includes("\0")))
-      faults.push('is not UTF-8. Save the file as "CSV UTF-8"');
-    if (cells.some((text, index) => text && !names[index]))
-      faults.push("has a value in a column without a name. A cell that holds the separator needs quotes");
-    if (customerRef === "") faults.push("customer_ref is empty");
-    if (customerRef.length > MAX_REFERENCE_LENGTH)
-      faults.push(`customer_ref is over ${MAX_REFERENCE_LENGTH} characters`);
-    if (/[\r\n]/.test(customerRef + memoText))
-      faults.push("has a line break in customer_ref or memo_text. Look for a stray quote");
-    if (SCIENTIFIC.test(customerRef)) faults.push(`customer_ref ${customerRef} ${MANGLED}`);
-    if (SCIENTIFIC.test(memoText)) faults.push(`memo_text ${memoText} ${MANGLED}`);
-    if (Buffer.byteLength(memoText) > MAX_MEMO_BYTES)
-      faults.push(`memo_text is over ${MAX_MEMO_BYTES} bytes, which no memo can be`);
-    if (SUMMARY.test(customerRef) && !/^#\w+$|^totals?\S/i.test(customerRef))
-      faults.push(
-        `${JSON.stringify(customerRef)} looks like a comment or a total, not a customer. Remove the row`,
-      );
-
-    const ids = new Set([
-      ...this.columns.ids.flatMap((index) =>
-        this.#idIn(cells[index] ?? "", names[index] ?? "", line, faults),
-      ),
-      ...this.columns.addresses.flatMap((index) => this.#idOfAddress(cells[index] ?? "", faults)),
-    ]);
-    if (ids.size > 1) faults.push(`has two different ids: ${[...ids].join(" and ")}`);
-    const entries = others.flatMap((index) => (cells[index] ? [[names[index], cells[index]]] : []));
-    const metadata = entries.length > 0 ? JSON.stringify(Object.fromEntries(entries)) : null;
-    if (Buffer.byteLength(metadata ?? "") > MAX_METADATA_BYTES)
-      faults.push(`its other columns come to over ${MAX_METADATA_BYTES} bytes of metadata`);
-
-    for (const message of faults) this.onFault({ line, message });
-    const [id] = ids;
-    return faults.length > 0
-      ? undefined
-      : {
-          line,
-          customerRef,
-          muxedId: id ?? randomMuxedId(),
-          hasId: id !== undefined,
-          memoText: memoText || null,
-          metadata,
-        };
+  /** Returns nothing for a faulty row, or for the header again, as in files that were joined. */
+  read(row: TableRow): CustomerRow | undefined {
+    let isSound = true;
+    const customer = this.#customerIn(row, (message) => {
+      isSound = false;
+      this.onFault({ line: row.line, message });
+    });
+    return isSound ? customer : undefined;
   }
 
-  /** One long id that ends in zeros may be chance. That all of them do is a spreadsheet's work. */
+  /** Reports what only the whole file can show. */
   finish(): void {
-    const { count, zeroed, zeros, firstLine } = this.#longIds;
-    if (zeroed < count || zeros < 3) return;
-    const message = `every id of over ${SPREADSHEET_DIGITS} digits ends in zeros, starting here, so each ${MANGLED}. If the ids are right, put ' before one`;
-    this.onFault({ line: firstLine, message });
+    const fault = this.#rounding.fault();
+    if (fault) this.onFault(fault);
   }
 
-  #idIn(cell: string, name: string, line: number, faults: string[]): bigint[] {
-    if (cell === "") return [];
-    const [, guarded, plain] = /^(?:'|=")(\d+)"?$|^(\d+|\d{1,15}(?=\.0+$))(?:\.0+)?$/.exec(cell) ?? [];
-    const digits = (guarded ?? plain)?.replace(/^0+(?=\d)/, "");
-    const id =
-      cell.includes(".") &&
-      (cell.length - cell.indexOf(".") === 4 || Number(digits?.length) > SPREADSHEET_DIGITS)
-        ? undefined
-        : parseU64(digits);
-    if (id !== undefined && digits) {
-      this.#weigh(digits, guarded !== undefined, line);
-      return [id];
+  #customerIn(row: TableRow, complain: Complain): CustomerRow | undefined {
+    const { columns } = this;
+    const { line, cells } = row;
+    const cellOf = ([index]: number[]): string => (index === undefined ? "" : (cells[index] ?? ""));
+    const reference = cellOf(columns.customerRef);
+
+    if (isCustomerHeader([reference])) {
+      if (cells.some((name, index) => name !== (columns.names[index] ?? "")))
+        complain("is a second header, unlike the first. Import each part as a file of its own");
+      return undefined;
     }
-    const shown = JSON.stringify(cell.slice(0, 40));
-    if (/^\d+([.,]\d+)?E[+-]?\d+$/i.test(cell)) faults.push(`${name} ${shown} ${MANGLED}`);
-    else
-      faults.push(
-        `${name} ${shown} ${/^-?\d+$/.test(cell) ? "is out of range: ids are 0 to 18446744073709551615" : "must be digits alone"}`,
-      );
-    return [];
+    const misshapen = SUMMARY.test(reference)
+      ? `${JSON.stringify(reference)} looks like a total, not a customer. Remove the row`
+      : shapeFault(cells, columns);
+    if (misshapen) {
+      complain(misshapen);
+      return undefined;
+    }
+
+    const id = this.#idIn(row, complain);
+    return {
+      line,
+      customerRef: readReference(reference, complain),
+      muxedId: id ?? randomMuxedId(),
+      hasId: id !== undefined,
+      memoText: readMemoText(cellOf(columns.memoText), complain),
+      metadata: readMetadata(cells, columns, complain),
+    };
   }
 
-  #weigh(digits: string, isGuarded: boolean, line: number): void {
-    const significant = digits.replace(/0+$/, "").length;
-    // A round number such as 10^18 was chosen, not cut.
-    if (digits.length <= SPREADSHEET_DIGITS || (significant < 10 && !isGuarded)) return;
-    const seen = this.#longIds;
-    seen.count++;
-    if (isGuarded || significant > SPREADSHEET_DIGITS) return;
-    seen.zeroed++;
-    seen.zeros += digits.length - SPREADSHEET_DIGITS;
-    seen.firstLine ||= line;
-  }
-
-  #idOfAddress(cell: string, faults: string[]): bigint[] {
-    const address = parseMuxedAddress(cell);
-    if (address?.account === this.wallet) return [address.id];
-    if (cell) faults.push(`muxed_address ${address ? "belongs to another wallet" : "is not an M address"}`);
-    return [];
+  /** A row may give its id in several columns, which must agree. */
+  #idIn({ line, cells }: TableRow, complain: Complain): bigint | undefined {
+    const { ids, addresses, names } = this.columns;
+    const given = new Set<bigint>();
+    for (const index of [...ids, ...addresses]) {
+      const cell = cells[index];
+      if (!cell) continue;
+      const isAddress = addresses.includes(index);
+      const read = isAddress ? readAddress(cell, this.wallet) : readId(cell);
+      if ("fault" in read) {
+        complain(`${names[index]} ${JSON.stringify(cell.slice(0, 70))} ${read.fault}`);
+        continue;
+      }
+      given.add(read.id);
+      if (!isAddress) this.#rounding.see(cell, read.id, line);
+    }
+    if (given.size > 1) complain(`has two different ids: ${[...given].join(" and ")}`);
+    return [...given][0];
   }
 }

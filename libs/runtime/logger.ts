@@ -1,4 +1,5 @@
 import { type DestinationStream, type Logger, pino } from "pino";
+import { inert } from "./inert.ts";
 import { redact, rootCause } from "./redact.ts";
 
 export type { Logger };
@@ -9,7 +10,8 @@ export function createLogger(level: string, destination?: DestinationStream): Lo
       level,
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
-      hooks: { streamWrite: redact },
+      // JSON leaves some controls as they are, and logs are read in terminals.
+      hooks: { streamWrite: (line) => `${inert(redact(line.trimEnd()))}\n` },
       serializers: {
         // Only these three: clients hang URLs, commands and credentials on their errors.
         err: (error: unknown) => {

@@ -14,12 +14,12 @@ const staged = pgTable("staged_customers", {
   metadata: text(),
 });
 
-/** An upload may pause for longer than a worker's transaction is allowed to. */
-const UPLOAD_PATIENCE = "60s";
+/** A file that comes through a pipe may pause for longer than a worker's transaction is allowed to. */
+const READ_PATIENCE = "60s";
 
 export async function beginStaging(tx: Transaction): Promise<void> {
   await tx.execute(
-    sql.raw(`set local idle_in_transaction_session_timeout = '${UPLOAD_PATIENCE}'; set local work_mem = '64MB';
+    sql.raw(`set local idle_in_transaction_session_timeout = '${READ_PATIENCE}'; set local work_mem = '64MB';
       create temporary table staged_customers (
         line integer, customer_ref text collate "C", muxed_id numeric, has_id boolean, memo_text text collate "C", metadata text
       ) on commit drop`),

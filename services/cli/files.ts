@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { refuseField } from "../../libs/input/refusal.ts";
@@ -11,6 +12,9 @@ export async function withOutput<Result>(
   work: (write: Write) => Promise<Result>,
 ): Promise<Result> {
   if (path === undefined) return work((chunks) => pipeline(chunks, process.stdout, { end: false }));
+  // The rename would fail on a folder only after the work, and would replace a device or a pipe.
+  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false)
+    throw refuseField("--out", "must be a file");
   const partial = `${path}.${process.pid}.partial`;
   const file = await open(partial, "wx").catch((error: unknown) => {
     throw refuseField("--out", `cannot be written: ${describeError(error)}`);

@@ -1,15 +1,9 @@
+import { inert } from "../../libs/runtime/inert.ts";
 import { redact } from "../../libs/runtime/redact.ts";
 
 export interface Format {
   json?: boolean;
 }
-
-/** Memos come from strangers: control and direction characters are shown, never obeyed. The escapes are valid JSON. */
-const inert = (text: string): string =>
-  text.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
 
 function cell(value: unknown): string {
   if (value === null || value === undefined) return "-";

@@ -9,7 +9,9 @@ import {
   totalsOf,
   totalsView,
 } from "../../../libs/admin/export.ts";
-import { importCustomers, importView, MAX_IMPORT_BYTES } from "../../../libs/admin/import.ts";
+import { importCustomers, importView } from "../../../libs/admin/import.ts";
+import { requireWallet } from "../../../libs/admin/wallets.ts";
+import { requireImportableSize, withUpload } from "../../../libs/import/upload.ts";
 import { account, flag } from "../../../libs/input/fields.ts";
 import { Refusal } from "../../../libs/input/refusal.ts";
 import type { Api, Routes } from "./routes.ts";
@@ -27,6 +29,15 @@ const download = (
     .type(MEDIA_TYPES[format])
     .header("content-disposition", `attachment; filename="${name}.${format}"`)
     .send(Readable.from(chunks, { highWaterMark: 1 }));
+
+/** A client that leaves is not the server's failure. The socket outlives a refusal, so that it can be sent. */
+async function* bodyOf(request: Readable): AsyncGenerator<Buffer> {
+  try {
+    yield* request.iterator({ destroyOnReturn: false });
+  } catch {
+    throw new Refusal("invalid", "The upload was cut short. Nothing was imported.");
+  }
+}
 
 export const fileRoutes: Routes = (api, { db }) => {
   api.get(
@@ -83,11 +94,11 @@ export const fileRoutes: Routes = (api, { db }) => {
       async ({ operator, params, query, raw, headers }, reply) => {
         // A refusal may come before the whole body has.
         reply.header("connection", "close");
-        if (Number(headers["content-length"]) > MAX_IMPORT_BYTES)
-          throw new Refusal("too_large", `The file is over ${MAX_IMPORT_BYTES} bytes. Split it.`);
+        requireImportableSize(Number(headers["content-length"] ?? 0));
         if (headers["content-type"]?.startsWith("multipart/"))
           throw new Refusal("invalid", "Send the file itself as the body, not in a form.");
-        return importCustomers(operator, params.account, raw.iterator({ destroyOnReturn: false }), query);
+        await requireWallet(db, params.account);
+        return withUpload(bodyOf(raw), (bytes) => importCustomers(operator, params.account, bytes, query));
       },
     );
   });

@@ -2,7 +2,7 @@ import { exportDeposits, exportQuery, totalsOf } from "../../../libs/admin/expor
 import { parseInput } from "../../../libs/input/refusal.ts";
 import { inSnapshot } from "../../../libs/store/database.ts";
 import { withOutput } from "../files.ts";
-import { complain, type Format, printJson, say } from "../output.ts";
+import { complain, counted, type Format, printJson, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
 import { asOperator } from "../session.ts";
 
@@ -24,7 +24,7 @@ export async function exportFile({ json, out, ...flags }: Format & { out?: strin
   const tell = out ? say : complain;
   for (const { asset, count, amount, by_outcome } of totals) {
     const parts = Object.entries(by_outcome).map(([outcome, sum]) => `${sum.amount} ${outcome}`);
-    tell(`${asset}: ${amount} in ${count.toLocaleString("en")} deposits (${parts.join(", ")})`);
+    tell(`${asset}: ${amount} in ${counted(count, "deposit")} (${parts.join(", ")})`);
   }
   if (totals.length === 0) tell("No deposits.");
 }

@@ -2,8 +2,9 @@ import { createReadStream, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { exportAddresses } from "../../../libs/admin/export.ts";
-import { importCustomers, type importView, MAX_IMPORT_BYTES } from "../../../libs/admin/import.ts";
+import { importCustomers, type importView } from "../../../libs/admin/import.ts";
 import type { OnProgress } from "../../../libs/admin/progress.ts";
+import { requireImportableSize } from "../../../libs/import/upload.ts";
 import { account } from "../../../libs/input/fields.ts";
 import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
 import { withOutput } from "../files.ts";
@@ -31,7 +32,8 @@ function report(
     `${counted(matches.length, "quarantined deposit")} now ${matches.length === 1 ? "matches" : "match"} a customer:`,
   );
   printTable(matches, "");
-  if (!wasAssigning) say("Run this again with --assign to credit them.");
+  if (dry_run || !wasAssigning)
+    say(`To credit them, run this with --assign${dry_run ? " and without --dry-run" : ""}.`);
 }
 
 export async function importFile(
@@ -42,7 +44,7 @@ export async function importFile(
   const { dryRun, assign = false, out } = flags;
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isDirectory()) throw refuseField(path, stats ? "is a folder" : "does not exist");
-  if (stats.size > MAX_IMPORT_BYTES) throw refuseField(path, `is over ${MAX_IMPORT_BYTES} bytes. Split it`);
+  requireImportableSize(stats.size);
   if (out && dryRun) throw refuseField("--out", "cannot go with --dry-run, whose new addresses are not kept");
   if (out && resolve(out) === resolve(path))
     throw refuseField("--out", "must not be the file that is imported");
