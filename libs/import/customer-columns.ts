@@ -48,6 +48,8 @@ export function columnsOf(names: string[], line: number): Columns {
     seen.add(key);
     columns[KNOWN.get(key) ?? "metadata"].push(index);
   }
+  // By name, so that the order of the columns makes no difference to what is stored.
+  columns.metadata.sort((a, b) => ((names[a] ?? "") < (names[b] ?? "") ? -1 : 1));
   // Kept as metadata, such a column would leave every customer with a new id, and their deposits in quarantine.
   const lookalike = columns.metadata
     .map((index) => names[index] ?? "")

@@ -29,8 +29,13 @@ concurrently("a dry run keeps nothing, a second run changes nothing, and a later
   expect((await upload(file)).body).toMatchObject({ added: 0, updated: 0, unchanged: 4 });
   expect(await customers()).toEqual(first);
 
-  expect((await upload("customer_ref,memo_text,tier\ndave,D,gold")).body).toMatchObject({ updated: 1 });
-  expect((await customers())[3]).toEqual({ ...first[3], memo_text: "D", metadata: { tier: "gold" } });
+  expect((await upload("customer_ref,memo_text,tier,age\ndave,D,gold,9")).body.updated).toBe(1);
+  expect((await upload("age,tier,customer_ref\n9,gold,dave")).body.unchanged).toBe(1);
+  expect((await customers())[3]).toEqual({
+    ...first[3],
+    memo_text: "D",
+    metadata: { tier: "gold", age: "9" },
+  });
 });
 
 concurrently("a file as people save it gives the same customers as a clean one", async () => {
