@@ -1,10 +1,9 @@
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { Random } from "../../libs/simulator/random.ts";
 import { depositTraffic } from "../../libs/simulator/traffic.ts";
-import { concurrently } from "../support/concurrently.ts";
 import { creditsIn } from "../support/truth.ts";
-import { startWorld } from "../support/world.ts";
-import { addWallets, expectTruth, letPoll, rpcAlone, WORKERS } from "./support.ts";
+import { eventually, startWorld } from "../support/world.ts";
+import { addWallets, depositCount, expectTruth, rpcAlone, WORKERS } from "./support.ts";
 
 const LEDGERS = 12;
 const TRANSACTIONS_A_LEDGER = 14;
@@ -15,7 +14,11 @@ const CUSTOMERS = [
 
 /** Reads the seed's history. Before each ledger, `settingsFor` may give settings to restart the poller with. */
 async function readHistory(seed, walletCount, settingsFor) {
-  const world = await startWorld({ seed, services: ["api", ...WORKERS.slice(1)] });
+  const world = await startWorld({
+    seed,
+    services: ["api", ...WORKERS.slice(1)],
+    env: { POLL_INTERVAL_MS: "100" },
+  });
   const { chain } = world;
   const assets = ["native", `USDC:${chain.random.account()}`];
   const wallets = await addWallets(world, walletCount, { assets, min_amounts: { native: "0.01" } });
@@ -27,13 +30,15 @@ async function readHistory(seed, walletCount, settingsFor) {
     depositTraffic(chain.random, { wallet: chain.random.pick(wallets), customers: CUSTOMERS, assets });
 
   for (let ledger = 0; ledger < LEDGERS; ledger++) {
+    const earlier = wallets.flatMap((wallet) => chain.arrivals(wallet)).length;
     chain.close(Array.from({ length: TRANSACTIONS_A_LEDGER }, transaction), new Date(1.8e12 + ledger * 5000));
     const settings = settingsFor(world, ledger);
     if (settings) {
       await world.stop("poller");
       await world.start(["poller"], settings);
     }
-    await letPoll(world, 8);
+    // The newest ledger is left under way, so that a switch can fall in the middle of it.
+    await eventually(() => depositCount(world)).toBeGreaterThanOrEqual(earlier);
   }
   await expectTruth(world, ...wallets);
   const deposits = (await world.deposits()).sort((a, b) => a.id.localeCompare(b.id));
@@ -45,7 +50,7 @@ for (const [seed, walletCount] of [
   [11, 1],
   [12, 4],
 ]) {
-  concurrently(`seed ${seed}, ${walletCount} watched: Horizon, RPC and a random mix agree`, async () => {
+  test(`seed ${seed}, ${walletCount} watched: Horizon, RPC and a random mix agree`, async () => {
     const coin = new Random(seed);
     let usesRpc = false;
     const atRandom = (world, ledger) => {

@@ -34,7 +34,10 @@ export async function addWallets(world, count, fields = {}) {
 export async function expectTruth(world, ...wallets) {
   for (const wallet of wallets) {
     const truth = await truthOf(world, wallet);
-    await eventually(() => recorded(world, wallet)).toEqual(truth);
+    // Counting first, since listing them over and over would take the workers' time.
+    const counted = "select from deposits join streams on streams.id = stream_id where address = $1";
+    await eventually(() => world.sql(counted, [wallet])).toHaveLength(truth.length);
+    expect(await recorded(world, wallet)).toEqual(truth);
     await eventually(() => gapsOf(world, wallet)).toEqual([]);
   }
   expect(await world.api.all("/v1/dead-letters")).toEqual([]);
