@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { Chain } from "./chain.ts";
 import { KeyMarket } from "./creator-keys.ts";
-import { startProvider } from "./provider.ts";
+import { type ListenOptions, startProvider } from "./provider.ts";
 import { Random } from "./random.ts";
 import { depositTraffic, type TrafficOptions } from "./traffic.ts";
 
@@ -19,7 +19,7 @@ export interface DemoNetwork extends TrafficOptions {
 }
 
 /** A simulated network that closes ledgers in real time. The file remembers how many, so that it can resume. */
-export async function startDemoNetwork(stateFile: string): Promise<DemoNetwork> {
+export async function startDemoNetwork(stateFile: string, listen?: ListenOptions): Promise<DemoNetwork> {
   const chain = new Chain({ seed: SEED });
   const random = new Random(SEED + 1);
   const cast: TrafficOptions = {
@@ -51,7 +51,7 @@ export async function startDemoNetwork(stateFile: string): Promise<DemoNetwork> 
   };
   advance();
 
-  const provider = await startProvider(chain);
+  const provider = await startProvider(chain, listen);
   const timer = setInterval(advance, LEDGER_INTERVAL_MS);
   return {
     ...cast,

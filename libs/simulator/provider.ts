@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, isIPv6 } from "node:net";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Chain } from "./chain.ts";
@@ -27,6 +27,11 @@ export interface Provider {
   cachePages: boolean;
   heal(): void;
   close(): Promise<void>;
+}
+
+export interface ListenOptions {
+  host?: string;
+  port?: number;
 }
 
 const RPC_PATH = "/rpc";
@@ -57,8 +62,11 @@ function breakTransport(response: ServerResponse, body: Buffer | string, random:
   ])();
 }
 
-/** Serves a chain as Horizon and RPC on one loopback port. */
-export async function startProvider(chain: Chain, { port = 0 }: { port?: number } = {}): Promise<Provider> {
+/** Serves a chain as Horizon and RPC on one port, by default a free one on loopback. */
+export async function startProvider(
+  chain: Chain,
+  { host = "127.0.0.1", port = 0 }: ListenOptions = {},
+): Promise<Provider> {
   // Faults draw on their own generator: the timing of requests must not change the chain's traffic.
   const ordinal = (providersStarted.get(chain) ?? 0) + 1;
   providersStarted.set(chain, ordinal);
@@ -106,8 +114,8 @@ export async function startProvider(chain: Chain, { port = 0 }: { port?: number 
       else send(response, 500, `The simulator failed: ${error}`, "text/plain");
     });
   });
-  await once(server.listen(port, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  await once(server.listen(port, host), "listening");
+  const url = `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
 
   const provider: Provider = {
     url,

@@ -55,6 +55,10 @@ program
   .addArgument(new Argument("[service...]", "all when none is named").choices(SERVICE_NAMES))
   .action(lazy(() => import("./commands/run.ts"), "run"));
 
+printing(program, "simulate", "serve a simulated network as Horizon and RPC, on HOST and PORT").action(
+  lazy(() => import("./commands/simulate.ts"), "simulate"),
+);
+
 printing(program, "status", "show streams, services, queues and what is wrong").action(
   lazy(() => import("./commands/status.ts"), "status"),
 );
