@@ -208,6 +208,7 @@ CREATE TABLE "streams" (
 	"gaps" "int8multirange" DEFAULT '{}' NOT NULL,
 	"quiet" "int8multirange" DEFAULT '{}' NOT NULL,
 	"accepted_gaps" "int8multirange" DEFAULT '{}' NOT NULL,
+	"is_issuer" boolean DEFAULT false NOT NULL,
 	"paused" boolean DEFAULT false NOT NULL,
 	"halt_reason" text,
 	"backlog_since" timestamp with time zone,

@@ -1,5 +1,5 @@
 import type { Urgency } from "../sources/budget.ts";
-import type { Page, Source, SourceRecord, StreamKind } from "../sources/source.ts";
+import type { Followed, Page, Source, SourceRecord, StreamKind } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { isOperation, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
@@ -25,7 +25,7 @@ export interface ReadRequest {
 }
 
 export const streamRequest = (
-  stream: { kind: StreamKind; address: string; quiet: Span[] },
+  stream: Followed & { quiet: Span[] },
   span: Span,
   urgency: Urgency,
   manner: ReadRequest["manner"] = "resume",

@@ -3,6 +3,12 @@ import type { Provider } from "./provider.ts";
 
 export type StreamKind = "wallet" | "contract";
 
+export interface Followed {
+  kind: StreamKind;
+  address: string;
+  isIssuer: boolean;
+}
+
 /** The ledgers that a provider holds. */
 export interface Head {
   oldest: number;
@@ -57,7 +63,7 @@ export interface Source {
   head(isThorough: boolean): Promise<Head>;
   ledger(sequence: number): Promise<LedgerHeader | undefined>;
   transaction(hash: string): Promise<{ successful: boolean; ledger: number } | undefined>;
-  read(stream: { kind: StreamKind; address: string }, after: bigint, urgency: Urgency): Promise<Page>;
+  read(stream: Followed, after: bigint, urgency: Urgency): Promise<Page>;
   /** What reached any of some wallets, in whole ledgers, for as few requests as one wallet would take. */
   readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page>;
 }

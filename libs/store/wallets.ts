@@ -39,4 +39,6 @@ export async function saveWallet(tx: Transaction, streamId: number, settings: Wa
     .insert(wallets)
     .values({ streamId, ...settings })
     .onConflictDoUpdate({ target: wallets.streamId, set: settings });
+  const isIssuer = sql`exists (select from unnest(${sql.param(settings.assets)}::text[]) asset where asset like '%:' || address)`;
+  await tx.update(streams).set({ isIssuer }).where(eq(streams.id, streamId));
 }

@@ -59,9 +59,10 @@ concurrently("fills, claims, pool withdrawals and the wallet's own swaps credit 
 });
 
 concurrently(
-  "a fill is not taken for the delivery when the wallet's own asset is delivered, and burnt",
+  "a fill is not taken for the delivery of an own asset that the wallet does not accept",
   async () => {
     const { world, wallet, stranger } = await startUnread();
+    await world.api.must("PATCH", `/v1/wallets/${wallet}`, { assets: ["native"] });
     const redemption = { ...funds, asset: `OWN:${wallet}`, from: stranger, to: wallet, maker: wallet };
     world.chain.close([
       { operations: [{ ...redemption, type: "path_payment_strict_send" }], memo },
@@ -70,6 +71,27 @@ concurrently(
     await expectOnlyTheRealPayment(world, wallet);
   },
 );
+
+concurrently("an issuer that accepts its own asset is paid in it, though RPC shows a burn", async () => {
+  const { world, wallet, stranger } = await startUnread();
+  const asset = `OWN:${wallet}`;
+  const redemption = { ...funds, asset, from: stranger, to: wallet };
+  world.chain.close([
+    { operations: [{ ...redemption, type: "payment" }], memo },
+    { operations: [{ ...redemption, type: "path_payment_strict_send", maker: wallet }], memo },
+    {
+      operations: [
+        { type: "invoke", from: stranger, transfers: [{ ...redemption, type: "burn", to: undefined }] },
+      ],
+    },
+  ]);
+  await world.start(WORKERS, rpcAlone(world));
+  await expectTruth(world, wallet);
+  expect(await world.deposits(wallet)).toMatchObject([
+    { asset, from: stranger },
+    { asset, from: stranger },
+  ]);
+});
 
 concurrently("a provider without classic events is refused by name, and nothing is skipped", async () => {
   const { world, wallet } = await startUnread();

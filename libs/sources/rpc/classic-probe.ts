@@ -6,8 +6,6 @@ import type { Provider } from "../provider.ts";
 import { callRpc } from "./client.ts";
 import { topicOf } from "./wallet-reader.ts";
 
-const RECENT_LEDGERS = 100;
-
 export function transactionsIn(metadataXdr: unknown): number {
   try {
     return xdr.LedgerCloseMeta.fromXdr(Buffer.from(String(metadataXdr), "base64")).value.txProcessing.length;
@@ -31,13 +29,12 @@ export class ClassicProbe {
 
   async check({ oldest, latest }: { oldest: number; latest: number }, isThorough: boolean): Promise<void> {
     if (!isThorough && (this.emitsClassicEvents || latest === this.#searchedThrough)) return;
-    const recent = Math.max(oldest, latest - RECENT_LEDGERS);
     const unsearched = Math.max(oldest, this.#searchedThrough + 1);
-    if (await this.#hasFee(recent, latest)) this.emitsClassicEvents = true;
+    if (await this.#hasFee(latest, latest)) this.emitsClassicEvents = true;
     else if (await this.#isBusy(latest)) this.emitsClassicEvents = false;
-    // An idle network says nothing either way, so its past decides.
-    else if (!this.emitsClassicEvents && unsearched < recent)
-      this.emitsClassicEvents = await this.#hasFee(unsearched, recent);
+    // An idle ledger says nothing either way, so the past decides.
+    else if (!this.emitsClassicEvents && unsearched < latest)
+      this.emitsClassicEvents = await this.#hasFee(unsearched, latest);
     this.#searchedThrough = latest;
   }
 
@@ -56,12 +53,7 @@ export class ClassicProbe {
     });
     if (Array.isArray(events) && events.length > 0) return true;
     const scanned = ledgerOf((parseEventId(cursor)?.position ?? 1n) - 1n);
-    return (
-      scanned >= startLedger &&
-      scanned < through &&
-      scanned - startLedger > RECENT_LEDGERS &&
-      this.#hasFee(scanned + 1, through)
-    );
+    return scanned >= startLedger && scanned < through && this.#hasFee(scanned + 1, through);
   }
 
   async #isBusy(ledger: number): Promise<boolean> {

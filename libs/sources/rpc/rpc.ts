@@ -3,7 +3,7 @@ import { z } from "zod";
 import { isFields } from "../../streams/unreadable.ts";
 import type { Urgency } from "../budget.ts";
 import { type Provider, ProviderError, requireNetwork } from "../provider.ts";
-import type { Head, LedgerHeader, Page, Source, StreamKind } from "../source.ts";
+import type { Followed, Head, LedgerHeader, Page, Source, StreamKind } from "../source.ts";
 import { ClassicProbe } from "./classic-probe.ts";
 import { callRpc, RpcError } from "./client.ts";
 import { readEvents } from "./events.ts";
@@ -110,12 +110,9 @@ export class Rpc implements Source {
       : { successful: found.status === "SUCCESS", ledger: found.ledger };
   }
 
-  async read(
-    { kind, address }: { kind: StreamKind; address: string },
-    after: bigint,
-    urgency: Urgency,
-  ): Promise<Page> {
-    if (kind === "wallet") return this.readWallets(new Set([address]), after, urgency);
+  async read({ kind, address, isIssuer }: Followed, after: bigint, urgency: Urgency): Promise<Page> {
+    if (kind === "wallet")
+      return this.#wallets.read(new Set([address]), after, this.#oldest, urgency, isIssuer);
     const filters = [{ type: "contract", contractIds: [address] }];
     const page = await readEvents(this.provider, {
       filters,
@@ -132,7 +129,7 @@ export class Rpc implements Source {
   }
 
   readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page> {
-    return this.#wallets.read(wallets, after, this.#oldest, urgency);
+    return this.#wallets.read(wallets, after, this.#oldest, urgency, true);
   }
 
   async #ask<Schema extends z.ZodType>(

@@ -5,9 +5,10 @@ import { operationIndexOf } from "../../stellar/toid.ts";
 import { type Fields, isFields } from "../../streams/unreadable.ts";
 import type { Envelope } from "./envelope.ts";
 
-/** A `transfer` or `mint` that an asset's own contract emitted. */
+/** A movement that an asset's own contract emitted. */
 export interface Transfer {
-  type: "transfer" | "mint";
+  /** Paying an asset to its issuer burns it, so a burn is taken to be for the issuer until the envelope says. */
+  type: "transfer" | "mint" | "burn";
   from?: string;
   to: string;
   asset: Asset;
@@ -28,13 +29,14 @@ export function transferIn(
   if (!isFields(event) || !Array.isArray(event.topic) || event.inSuccessfulContractCall === false)
     return undefined;
   try {
-    const to = decodeTopic(event.topic.at(-2));
-    if (typeof to !== "string" || !wallets.has(to)) return undefined;
-    const [type, from] = event.topic.map(decodeTopic);
-    const asset = assetNamed(String(decodeTopic(event.topic.at(-1))));
+    const [type, ...parties] = event.topic.map((topic) => String(decodeTopic(topic)));
+    const name = parties.pop() ?? "";
+    const to = type === "burn" ? name.split(":")[1] : parties.at(-1);
+    if (!to || !wallets.has(to) || (type !== "transfer" && type !== "mint" && type !== "burn"))
+      return undefined;
+    const asset = assetNamed(name);
     if (event.contractId !== asset.contractId(passphrase)) return undefined;
-    if (type === "mint") return { type, to, asset, event };
-    return type === "transfer" ? { type, from: String(from), to, asset, event } : undefined;
+    return { type, from: type === "mint" ? undefined : parties[0], to, asset, event };
   } catch {
     // An asset's own contract emits nothing so odd.
     return undefined;
@@ -82,11 +84,13 @@ function movementFields(
         destination_muxed_id: muxedId,
       };
     });
-    return { type, asset_balance_changes: changes };
+    return transfers.every((transfer) => transfer.type === "burn")
+      ? undefined
+      : { type, asset_balance_changes: changes };
   }
   // Otherwise a path payment to someone else has filled one of the wallet's offers.
   if (destination.account !== delivery.to) return undefined;
-  // A delivery to the asset's issuer is a burn, so the last transfer that the issuer gets is a fill.
+  // Where burns were not asked for, the last transfer that an issuer gets is a fill.
   if (delivers && !delivers.equals(delivery.asset)) return undefined;
   const [{ amount }, muxedId] = [paidIn(delivery), destination.muxedId?.toString()];
   if (type === "create_account")

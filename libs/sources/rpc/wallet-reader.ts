@@ -19,17 +19,15 @@ const REMEMBERED_ENVELOPES = 5000;
 export const topicOf = (value: string, type: "symbol" | "address"): string =>
   nativeToScVal(value, { type }).toXdr("base64");
 
-function filtersFor(wallets: ReadonlySet<string>): object[] {
+/** Burns name no receiver, so asking for them brings the whole network's. */
+function filtersFor(wallets: ReadonlySet<string>, withBurns: boolean): object[] {
   const receiver = wallets.size === 1 ? topicOf([...wallets].join(), "address") : "*";
-  return [
-    {
-      type: "contract",
-      topics: [
-        [topicOf("transfer", "symbol"), "*", receiver, "*"],
-        [topicOf("mint", "symbol"), receiver, "*"],
-      ],
-    },
+  const topics = [
+    [topicOf("transfer", "symbol"), "*", receiver, "*"],
+    [topicOf("mint", "symbol"), receiver, "*"],
+    ...(withBurns ? [[topicOf("burn", "symbol"), "*", "*"]] : []),
   ];
+  return [{ type: "contract", topics }];
 }
 
 interface Operation {
@@ -49,9 +47,15 @@ export class WalletReader {
     private readonly passphrase: string,
   ) {}
 
-  async read(wallets: ReadonlySet<string>, after: bigint, oldest: number, urgency: Urgency): Promise<Page> {
+  async read(
+    wallets: ReadonlySet<string>,
+    after: bigint,
+    oldest: number,
+    urgency: Urgency,
+    withBurns: boolean,
+  ): Promise<Page> {
     const page = await readEvents(this.provider, {
-      filters: filtersFor(wallets),
+      filters: filtersFor(wallets, withBurns),
       after,
       oldest,
       urgency,

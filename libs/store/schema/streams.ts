@@ -58,6 +58,8 @@ export const streams = pgTable("streams", {
   quiet: spanSet().notNull().default(sql`'{}'`),
   /** Gaps that an operator gave up on. They are part of `covered`. */
   acceptedGaps: spanSet().notNull().default(sql`'{}'`),
+  /** A wallet that accepts an asset of its own, which RPC shows as burnt rather than received. */
+  isIssuer: boolean().notNull().default(false),
   paused: boolean().notNull().default(false),
   haltReason: text(),
   /** When the present backlog was found and how many ledgers it had, for the time left. */
