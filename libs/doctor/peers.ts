@@ -12,9 +12,16 @@ const CONNECT_TIMEOUT_MS = 5000;
 const MOST_ENDPOINTS = 10_000;
 const ENDPOINTS_AT_ONCE = 50;
 
+function providerFix(detail: string, isRpc: boolean): string {
+  const [kind, setting] = isRpc ? ["RPC", "STELLAR_SOROBAN_RPC_URL"] : ["Horizon", "STELLAR_HORIZON_URL"];
+  if (/another network/.test(detail)) return `Correct ${setting} or STELLAR_NETWORK.`;
+  if (/not answer as|other than JSON|answered (3\d\d|40[045])/.test(detail))
+    return `Check that ${setting} is the address of ${kind} itself, with its whole path. Redirects are not followed.`;
+  return connectionFix(detail, setting);
+}
+
 async function checkProvider(member: TrackedSource): Promise<Check> {
   const { name, source } = member;
-  const setting = source.serves("contract") ? "STELLAR_SOROBAN_RPC_URL" : "STELLAR_HORIZON_URL";
   try {
     const head = await member.refreshHead(true);
     const held = `ledgers ${head.oldest} to ${head.latest}`;
@@ -39,13 +46,7 @@ async function checkProvider(member: TrackedSource): Promise<Check> {
     return ok(name, held);
   } catch (error) {
     const detail = describeError(error).replace(`${name} `, "");
-    return fault(
-      name,
-      detail,
-      /another network|not answer as|answered 404/.test(detail)
-        ? `Correct ${setting} or STELLAR_NETWORK.`
-        : connectionFix(detail, setting),
-    );
+    return fault(name, detail, providerFix(detail, source.serves("contract")));
   }
 }
 
@@ -55,7 +56,7 @@ export const checkProviders = ({ pool }: Context): Promise<Check[]> =>
 /** Opens a connection as a delivery would, and sends nothing. */
 async function checkEndpoint(context: Context, { id, url, secret, isFailing }: Endpoint): Promise<Check> {
   const { hostname, port, protocol, host, origin } = new URL(url);
-  const subject = `${id} (${origin})`;
+  const subject = `Endpoint ${id} (${origin})`;
   try {
     if (context.settings.SECRET_KEY) context.secretBox.open(secret, id);
   } catch {

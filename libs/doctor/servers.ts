@@ -1,5 +1,5 @@
 import { sql } from "drizzle-orm";
-import { Redis } from "ioredis";
+import { openRedis } from "../queues/queues.ts";
 import type { Context } from "../runtime/context.ts";
 import { describeError } from "../runtime/redact.ts";
 import { only, rowsOf } from "../store/database.ts";
@@ -41,8 +41,9 @@ export async function checkPostgres({ db, settings }: Context): Promise<Check[]>
 
 export async function checkRedis(url: string): Promise<Check[]> {
   const subject = "Redis";
-  const redis = new Redis(url, {
+  const redis = openRedis(url, {
     lazyConnect: true,
+    enableReadyCheck: false,
     retryStrategy: () => null,
     connectTimeout: CONNECT_TIMEOUT_MS,
     commandTimeout: CONNECT_TIMEOUT_MS,
@@ -55,6 +56,8 @@ export async function checkRedis(url: string): Promise<Check[]> {
   try {
     await redis.connect();
     const info = await redis.info();
+    // A database that cannot be selected is only an event too, and ioredis goes on in database 0.
+    if (cause) throw cause;
     const setting = (name: string): string => new RegExp(`^${name}:(\\S+)`, "m").exec(info)?.[1] ?? "";
     const [version, policy] = [setting("redis_version"), setting("maxmemory_policy")];
     const found = [

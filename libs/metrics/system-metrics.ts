@@ -20,7 +20,7 @@ function addStreams(add: Add, { streams, tip_ledger }: Snapshot, tipAgeS: number
   const active = (some: Snapshot["streams"]): Snapshot["streams"] =>
     some.filter(({ state }) => state === "active");
   const lag = (some: Snapshot["streams"]): number =>
-    Math.max(0, ...active(some).map(({ lag_ledgers }) => lag_ledgers ?? 0));
+    active(some).reduce((most, { lag_ledgers }) => Math.max(most, lag_ledgers ?? 0), 0);
   add("tip_ledger", "The newest ledger that a provider has shown", tip_ledger ?? 0);
   add("lag_ledgers", "Ledgers by which the slowest active stream trails the tip", byKind(lag));
   add(

@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
+import { isIP } from "node:net";
 import { Queue, UnrecoverableError, Worker } from "bullmq";
 import { Redis, type RedisOptions } from "ioredis";
 import type { Logger } from "../runtime/logger.ts";
@@ -38,6 +39,13 @@ const FINISHED_STATES = new Set(["completed", "failed", "unknown"]);
 const FINISH_JOBS_MS = 10_000;
 
 export const freshTag = (): string => randomBytes(4).toString("hex");
+
+/** ioredis names no host in its TLS greeting, and a server behind a shared address is found by that name. */
+export function openRedis(url: string, options: RedisOptions): Redis {
+  const { protocol, hostname } = new URL(url);
+  const isNamed = protocol === "rediss:" && !isIP(hostname.replace(/^\[|\]$/g, ""));
+  return new Redis(url, { ...options, ...(isNamed && { tls: { servername: hostname } }) });
+}
 
 /** The only place that knows BullMQ. Nothing here is the truth: any job may vanish or run twice. */
 export class Queues implements Closable {
@@ -161,17 +169,17 @@ export class Queues implements Closable {
     const worker = new Worker<Payloads[Name]>(
       name,
       async (job) => {
-        if (job.data.v !== JOB_VERSION) {
-          throw new UnrecoverableError(`this worker reads version ${JOB_VERSION} jobs, not ${job.data.v}`);
-        }
         const startedAt = performance.now();
         let outcome: "completed" | "failed" = "completed";
         try {
+          if (job.data.v !== JOB_VERSION) {
+            throw new UnrecoverableError(`this worker reads version ${JOB_VERSION} jobs, not ${job.data.v}`);
+          }
           return await handle(job.data, job);
         } catch (error) {
           outcome = "failed";
           this.log.error({ err: error, queue: name, job: job.id }, "a job failed");
-          throw new Error(describeError(error));
+          throw error instanceof UnrecoverableError ? error : new Error(describeError(error));
         } finally {
           this.onJob?.(name, outcome, (performance.now() - startedAt) / 1000);
         }
@@ -213,7 +221,7 @@ export class Queues implements Closable {
   }
 
   #connect(options: RedisOptions): Redis {
-    const redis = new Redis(this.url, { ...options, retryStrategy: (times) => Math.min(times * 200, 2000) });
+    const redis = openRedis(this.url, { ...options, retryStrategy: (times) => Math.min(times * 200, 2000) });
     return redis.on("error", (error) => this.log.warn({ err: error }, "cannot reach Redis"));
   }
 

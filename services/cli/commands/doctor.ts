@@ -1,5 +1,5 @@
 import { type Environment, loadSettings, settingsSchema } from "../../../libs/config/settings.ts";
-import { type Check, fault, ok } from "../../../libs/doctor/check.ts";
+import { type Check, fault, ok, warning } from "../../../libs/doctor/check.ts";
 import { checkEndpoints, checkProviders } from "../../../libs/doctor/peers.ts";
 import { checkPostgres, checkRedis } from "../../../libs/doctor/servers.ts";
 import { Refusal } from "../../../libs/input/refusal.ts";
@@ -9,6 +9,24 @@ import { type Format, printJson, say } from "../output.ts";
 import { adminEnvironment } from "../session.ts";
 
 const descriptions: Record<string, { description?: string }> = settingsSchema.shape;
+
+/** For the settings whose description does not say what to write. */
+const VALUES: Record<string, string> = {
+  DATABASE_URL: "postgres://user:password@host:5432/database",
+  REDIS_URL: "redis://:password@host:6379",
+  STELLAR_NETWORK: "pubnet, testnet or a network's passphrase",
+  API_TOKEN: "the output of `openssl rand -hex 24`",
+  SECRET_KEY: "the key that you used before or, the first time, the output of `openssl rand -hex 32`",
+};
+
+const settingFix = (name: string): string =>
+  VALUES[name]
+    ? `Set it to ${VALUES[name]}.`
+    : `Set it in the environment. ${descriptions[name]?.description}`;
+
+const notChecked = (subject: string, cause: string): Check[] => [
+  warning(subject, "not checked", `Run this again when ${cause} is in order.`),
+];
 
 /** Leaves out the settings that are wrong, so that the rest can still be checked. */
 function checkSettings(environment: Environment): { checks: Check[]; sound: Environment } {
@@ -26,9 +44,7 @@ function checkSettings(environment: Environment): { checks: Check[]; sound: Envi
     if (!(error instanceof Refusal)) throw error;
     const faults = error.faults.map((each) => ({ ...each, name: each.field.split(/[. ]/)[0] ?? "" }));
     return {
-      checks: faults.map(({ field, message, name }) =>
-        fault(field, message, `Set it in the environment: ${descriptions[name]?.description}`),
-      ),
+      checks: faults.map(({ field, message, name }) => fault(field, message, settingFix(name))),
       sound: { ...environment, ...Object.fromEntries(faults.map(({ name }) => [name, undefined])) },
     };
   }
@@ -42,10 +58,11 @@ async function checkConnections(environment: Environment): Promise<Check[]> {
     const [postgres, redis, providers] = await Promise.all([
       settings.DATABASE_URL ? checkPostgres(context) : [],
       environment.REDIS_URL ? checkRedis(environment.REDIS_URL) : [],
-      settings.STELLAR_NETWORK ? checkProviders(context) : [],
+      settings.STELLAR_NETWORK ? checkProviders(context) : notChecked("Providers", "STELLAR_NETWORK"),
     ]);
     const canReadDatabase = postgres.length > 0 && postgres.every(({ status }) => status !== "fault");
-    return [...postgres, ...redis, ...providers, ...(canReadDatabase ? await checkEndpoints(context) : [])];
+    const endpoints = canReadDatabase ? await checkEndpoints(context) : notChecked("Endpoints", "Postgres");
+    return [...postgres, ...redis, ...providers, ...endpoints];
   } finally {
     await context.close();
   }
