@@ -1,5 +1,6 @@
 import { reread, runJob } from "../pipeline/reread.ts";
 import type { Context } from "../runtime/context.ts";
+import { pause } from "../runtime/loop.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import { raiseNotOnChain } from "../store/alarms.ts";
 import { requireInstallation } from "../store/installation.ts";
@@ -17,13 +18,12 @@ const ROUND_MS = 10_000;
 /** With many streams each takes its turn at this pace, so that requests do not grow with their number. */
 const TURN_MS = 20_000;
 const FEW_STREAMS = 3;
-/** Keeps the check to about a hundredth of the time, however busy a stream is. */
-const REST_FACTOR = 100;
-const LONGEST_REST_MS = 300_000;
+/** Some thirty times what a record costs, so that the check takes little from ingest however busy a stream is. */
+const REST_MS_A_RECORD = 2;
 
 async function recheckWallet(context: Context, stream: Stream, span: Span): Promise<void> {
   const { db, log } = context;
-  for await (const { differences } of reconcileSpan(context, stream, span, {
+  for await (const { differences, onChain } of reconcileSpan(context, stream, span, {
     repair: true,
     urgency: "spare",
   })) {
@@ -35,12 +35,15 @@ async function recheckWallet(context: Context, stream: Stream, span: Span): Prom
         );
       if (kind === "extra" && deposit) await raiseNotOnChain(db, stream, deposit.id);
     }
+    await pause(onChain.length * REST_MS_A_RECORD);
   }
 }
 
 async function recheckContract(context: Context, stream: Stream, span: Span): Promise<void> {
-  for await (const { jobs } of reread(context, stream, span, "spare"))
+  for await (const { jobs, records } of reread(context, stream, span, "spare")) {
     for (const job of jobs) await runJob(context, job);
+    await pause(records.length * REST_MS_A_RECORD);
+  }
 }
 
 /** Reads the recent past of the stream whose turn it is, and returns how long to rest. */
@@ -61,10 +64,9 @@ export async function recheckNextStream(context: Context): Promise<number> {
     cursor - WINDOW_LEDGERS * streams.length,
   );
   const span = { after: later(stream.start, ledgerEnd(Math.max(0, from))), through: ledgerEnd(cursor) };
-  const startedAt = Date.now();
   await markRechecked(db, stream, stream.recheckedThrough);
   await (stream.kind === "wallet" ? recheckWallet : recheckContract)(context, stream, span);
   await markRechecked(db, stream, cursor);
   log.debug({ stream: stream.address, ...ledgersOf(span) }, "read again");
-  return Math.max(turnMs, Math.min(LONGEST_REST_MS, (Date.now() - startedAt) * REST_FACTOR));
+  return turnMs;
 }

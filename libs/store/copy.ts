@@ -6,6 +6,9 @@ import { APPLICATION_NAME, type Database, STUCK_TRANSACTION_SECONDS, type Transa
 
 type Value = string | number | bigint | boolean | Buffer | Date | null | undefined;
 
+/** Larger strings and buffers each get fresh pages from the kernel, which costs more than encoding them. */
+const CHUNK_LENGTH = 60_000;
+
 const SPECIAL = /[\\\n\r\t]/g;
 const ESCAPES: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
@@ -26,10 +29,16 @@ export async function copyInto<T extends Table>(
 ): Promise<void> {
   if (!rows[0]) return;
   const keys = Object.keys(rows[0]) as (keyof T["$inferInsert"] & string)[];
-  const text = rows.map((row) => keys.map((key) => encode(row[key])).join("\t")).join("\n");
   const columns = keys.map((key) => `"${toSnakeCase(key)}"`).join(", ");
   const stream = tx.$client.query(copyFrom(`copy ${getTableName(table)} (${columns}) from stdin`));
-  await finished(stream.end(`${text}\n`));
+  let chunk = "";
+  for (const row of rows) {
+    chunk += `${keys.map((key) => encode(row[key])).join("\t")}\n`;
+    if (chunk.length < CHUNK_LENGTH) continue;
+    stream.write(chunk);
+    chunk = "";
+  }
+  await finished(stream.end(chunk));
 }
 
 /** No Postgres timeout fires while COPY waits for a frozen client, and its rows would block other writers. */
