@@ -16,8 +16,9 @@ const OVERLAP_LEDGERS = 120;
 const WINDOW_LEDGERS = 720;
 const ROUND_MS = 10_000;
 /** With many streams each takes its turn at this pace, so that requests do not grow with their number. */
-const TURN_MS = 20_000;
-const FEW_STREAMS = 3;
+const SLOW_TURN_MS = 30_000;
+const SHORTEST_TURN_MS = 4000;
+const FEW_STREAMS = 10;
 /** Some thirty times what a record costs, so that the check takes little from ingest however busy a stream is. */
 const REST_MS_A_RECORD = 2;
 
@@ -51,7 +52,10 @@ export async function recheckNextStream(context: Context): Promise<number> {
   const { db, log } = context;
   const { tipLedger, dispute } = await requireInstallation(db);
   const streams = await activeStreams(db);
-  const turnMs = streams.length > FEW_STREAMS ? TURN_MS : ROUND_MS / Math.max(1, streams.length);
+  const turnMs =
+    streams.length > FEW_STREAMS
+      ? SLOW_TURN_MS
+      : Math.max(SHORTEST_TURN_MS, ROUND_MS / Math.max(1, streams.length));
   // One that is still catching up needs the requests itself.
   const [stream] = streams
     .filter((each) => !each.backlogSince && cursorLedgerOf(each) >= (tipLedger ?? 0) - OVERLAP_LEDGERS)

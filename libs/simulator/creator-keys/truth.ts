@@ -13,7 +13,7 @@ export interface Activity {
   actor: string;
   /** Keys; 0 for a registration. */
   amount: bigint;
-  /** The inner hash. */
+  /** The outer hash, which is the one that RPC gives. */
   txHash: string;
   ledger: number;
 }
@@ -48,7 +48,9 @@ export function tradeTruth(chain: Chain, contract: string): TradeTruth {
     else balances.set(creator, holders);
   };
 
-  for (const { hash, ledger, failed, operations } of chain.ledgers.flatMap((each) => each.transactions)) {
+  for (const { outerHash: hash, ledger, failed, operations } of chain.ledgers.flatMap(
+    (each) => each.transactions,
+  )) {
     if (failed) continue;
     for (const event of operations.flatMap((each) => (each.type === "invoke" && each.events) || [])) {
       const meaning = event.contract === contract ? meanings.get(event.value) : undefined;
