@@ -7,6 +7,8 @@ import { createFolder, programCache, uniqueFolder } from "./folders.ts";
 /** `name` is the package in both conda-forge and apt, and the service that apt sets up. */
 export type Package = { name: string; minimumMajor: number; formula: string };
 
+const SUDO = isRoot ? "" : "sudo -n";
+
 /** In order of preference. Each does nothing where its package manager is missing. */
 export const installers = [installFromConda, installWithApt, installWithHomebrew];
 
@@ -40,19 +42,24 @@ function installFromConda(wanted: Package): void {
 }
 
 function installWithApt({ name }: Package): void {
-  const sudo = isRoot ? "" : "sudo -n";
   // A service that is already there is somebody's: it must be neither upgraded nor stopped.
-  if (hasService(name) || !succeeds(`command -v apt-get && ${sudo} true`)) return;
+  if (hasService(name)) return;
+  aptInstall(name, `${SUDO} systemctl disable --now "$1" 2>/dev/null || ${SUDO} "/etc/init.d/$1" stop`);
+}
+
+/** Does nothing without apt, or where it would take a password. */
+export function aptInstall(name: string, afterwards = ""): void {
+  if (!succeeds(`command -v apt-get && ${SUDO} true`)) return;
   install(
     `${name} with apt`,
-    `${sudo} apt-get update -qq
-     ${sudo} env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "$1" || exit
-     ${sudo} systemctl disable --now "$1" 2>/dev/null || ${sudo} "/etc/init.d/$1" stop`,
+    `${SUDO} apt-get update -qq
+     ${SUDO} env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "$1" || exit
+     ${afterwards}`,
     name,
   );
 }
 
-function installWithHomebrew({ formula }: Package): void {
+export function installWithHomebrew({ formula }: Pick<Package, "formula">): void {
   if (succeeds("command -v brew")) install(`${formula} with Homebrew`, 'brew install "$1"', formula);
 }
 

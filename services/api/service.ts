@@ -2,6 +2,7 @@ import { systemMetrics } from "../../libs/metrics/system-metrics.ts";
 import type { Service } from "../../libs/runtime/service.ts";
 import { requireToken } from "./auth.ts";
 import { bullBoard } from "./bull-board.ts";
+import { serveConsole } from "./console/console.tsx";
 import { describeRoutes } from "./openapi.ts";
 import { contractRoutes } from "./routes/contracts.ts";
 import { depositRoutes } from "./routes/deposits.ts";
@@ -37,6 +38,7 @@ export const service: Service = {
       async () => server.swagger(),
     );
     await bullBoard(server, context);
+    await serveConsole(server, context);
     await server.register(
       async (api) => {
         api.addHook("onRequest", requireToken(context, "api"));

@@ -1,0 +1,80 @@
+import type { VNode } from "preact";
+import { z } from "zod";
+import { type Finding, findingsIn } from "../../../../libs/health/indexer-health.ts";
+import { type StreamStatus, takeSnapshot } from "../../../../libs/health/snapshot.ts";
+import { decodeCursor, encodeCursor, intKey } from "../../../../libs/input/paging.ts";
+import { Card } from "../parts/layout.tsx";
+import { Pager, Table } from "../parts/table.tsx";
+import { Badge, count, Short, Text, words } from "../parts/values.tsx";
+import { linkTo, pageAt, type Screen } from "../screen.ts";
+
+const MOST_GAPS = 3;
+
+type JudgedStream = StreamStatus & { trouble: Finding | undefined };
+
+/** The troubled first, then those furthest behind. */
+export function rankStreams(streams: StreamStatus[], findings: Finding[]): JudgedStream[] {
+  const gravest = new Map(findings.toReversed().map((finding) => [finding.subject, finding]));
+  const weightOf = ({ trouble, state }: JudgedStream): number =>
+    [state === "active", trouble, trouble?.degrades, state === "halted"].findLastIndex(Boolean);
+  return streams
+    .map((stream) => ({ ...stream, trouble: gravest.get(stream.address) }))
+    .sort((a, b) => weightOf(b) - weightOf(a) || (b.lag_ledgers ?? 0) - (a.lag_ledgers ?? 0));
+}
+
+function stateOf({ state, trouble, backfill, halt_reason }: JudgedStream): VNode {
+  const calm = state === "active" ? "good" : "plain";
+  return (
+    <>
+      <Badge tone={trouble ? (trouble.degrades ? "bad" : "warn") : calm}>
+        {words(trouble?.kind ?? state)}
+      </Badge>{" "}
+      {halt_reason ? <Text>{halt_reason}</Text> : backfill && `backfill ${backfill.percent}%`}
+    </>
+  );
+}
+
+function gapsOf({ gaps }: JudgedStream): string {
+  const listed = gaps.slice(0, MOST_GAPS).map((gap) => `${gap.from_ledger}–${gap.to_ledger}`);
+  if (gaps.length > MOST_GAPS) listed.push(`${count(gaps.length - MOST_GAPS)} more`);
+  return listed.join(", ") || "none";
+}
+
+export const StreamTable = ({ rows }: { rows: JudgedStream[] }): VNode => (
+  <Table
+    rows={rows}
+    empty="Nothing is watched yet. Add a wallet with landfall wallets add."
+    numeric={["Cursor ledger", "Lag"]}
+    columns={{
+      Stream: ({ kind, address }) => (
+        <a href={kind === "wallet" ? linkTo("/deposits", { wallet: address }) : `/contracts/${address}`}>
+          <Short>{address}</Short>
+        </a>
+      ),
+      Kind: ({ kind }) => kind,
+      State: stateOf,
+      "Cursor ledger": ({ cursor_ledger }) => cursor_ledger,
+      Lag: ({ lag_ledgers }) => (lag_ledgers === null ? "unknown" : count(lag_ledgers)),
+      Gaps: gapsOf,
+    }}
+  />
+);
+
+export const streams: Screen = {
+  path: "/streams",
+  async load({ db, settings }, query) {
+    const { limit, cursor } = pageAt(query);
+    const [from] = decodeCursor(cursor, z.tuple([intKey])) ?? [0];
+    const snapshot = await takeSnapshot(db);
+    const ranked = rankStreams(snapshot.streams, findingsIn(snapshot, settings));
+    return {
+      title: "Streams",
+      body: (
+        <Card title={`${count(ranked.length)} watched, the troubled first`}>
+          <StreamTable rows={ranked.slice(from, from + limit)} />
+          <Pager next={ranked.length > from + limit ? encodeCursor([from + limit]) : null} />
+        </Card>
+      ),
+    };
+  },
+};
