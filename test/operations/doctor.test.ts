@@ -70,7 +70,7 @@ concurrently("each fault of Postgres has its own fix", async () => {
     [{ DATABASE_URL: await ownPostgres({ migrated: false }) }, /^fault: .* => .*landfall migrate/],
     [{ STELLAR_NETWORK: "pubnet" }, /^fault: holds the network .* => Correct STELLAR_NETWORK/],
   ])
-    expect.soft(await diagnose(checkPostgres, world, changes)).toMatch(expected);
+    expect(await diagnose(checkPostgres, world, changes)).toMatch(expected);
 });
 
 concurrently("each fault of Redis has its own fix", async () => {
@@ -91,7 +91,7 @@ concurrently("each fault of Redis has its own fix", async () => {
     [{ username: "blind", password: "secret" }, /^fault: NOPERM.* => Allow this user/],
     [{ pathname: "/999" }, /^fault: .*out of range => Correct the database number/],
   ])
-    expect.soft(await at(parts)).toMatch(expected);
+    expect(await at(parts)).toMatch(expected);
   await redis.config("SET", "maxmemory-policy", "allkeys-lru");
   expect(await at({})).toMatch(/^fault: evicts keys .*allkeys-lru.* => Set maxmemory-policy to noeviction/);
 });
@@ -113,7 +113,7 @@ concurrently("each fault of a provider has its own fix", async () => {
     [rpc(rpcUrl), { noClassicEvents: true }, /^warning: .* => .*EMIT_CLASSIC_EVENTS/],
   ]) {
     world.provider.faults = faults;
-    expect.soft(await diagnose(checkProviders, world, changes)).toMatch(expected);
+    expect(await diagnose(checkProviders, world, changes)).toMatch(expected);
   }
 });
 
