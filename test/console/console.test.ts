@@ -221,6 +221,11 @@ test("Bull Board works under its policy, and another site's form changes nothing
   await page.getByRole("link", { name: "attributed" }).first().waitFor();
   await page.goto("/queues/queue/raw?status=completed");
   await page.getByText(wallet).first().waitFor();
+  await page.getByRole("button", { name: "Clean all" }).click();
+  await page.getByRole("button", { name: "Confirm" }).click();
+  await eventually(() => world.api.all("/v1/audit?subject=queues")).toMatchObject([
+    { action: "queue.clean" },
+  ]);
 
   for (const target of targets) {
     await page.goto(`http://${host}${target}`);
