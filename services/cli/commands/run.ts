@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import type { Need } from "../../../libs/config/settings.ts";
 import { runServices } from "../../../libs/runtime/run-services.ts";
 import type { Service } from "../../../libs/runtime/service.ts";
@@ -8,9 +7,6 @@ import { withContext } from "../session.ts";
 
 /** Long enough for a webhook to time out and be recorded, and inside Kubernetes' default grace of 30 s. */
 const SHUTDOWN_DEADLINE_MS = 25_000;
-
-// On a large machine V8 lets the heap grow to four times what is live before it collects.
-setFlagsFromString("--heap-growing-percent=50");
 
 const LOADERS: Record<ServiceName, () => Promise<{ service: Service }>> = {
   poller: () => import("../../poller/service.ts"),
