@@ -1,11 +1,7 @@
 import type { VNode } from "preact";
 import { listAttempts } from "../../../../libs/admin/attempts.ts";
-import {
-  type EndpointView,
-  enableEndpoint,
-  getEndpoint,
-  listEndpoints,
-} from "../../../../libs/admin/endpoints.ts";
+import { type EndpointView, presentEndpoint } from "../../../../libs/admin/endpoint-schemas.ts";
+import { enableEndpoint, getEndpoint, listEndpoints } from "../../../../libs/admin/endpoints.ts";
 import { selectEndpoints } from "../../../../libs/store/endpoints.ts";
 import { AttemptTable } from "../parts/attempts.tsx";
 import { Form } from "../parts/forms.tsx";
@@ -58,7 +54,7 @@ export const endpoints: Screen = {
   async load({ db }, query) {
     const { data, next_cursor } = await listEndpoints(db, pageAt(query));
     const flagged = query.cursor ? [] : await selectEndpoints(db, { isFailing: true }, MOST_FAILING + 1);
-    const failing = await Promise.all(flagged.slice(0, MOST_FAILING).map(({ id }) => getEndpoint(db, id)));
+    const failing = flagged.slice(0, MOST_FAILING).map(presentEndpoint);
     const body = (
       <>
         {failing.length > 0 && (
