@@ -79,7 +79,19 @@ async function pathsIn(rig: Rig, { wallets, people, creators, contract }: Cast):
     readiness: () => "/health/ready",
     "indexer health": () => "/health/indexer",
     metrics: () => "/metrics",
-    //CONSOLE
+    "console: overview": () => "/",
+    "console: deposits": () => "/deposits",
+    "console: search": (n) => `/deposits?q=${mixed(people, n)}`,
+    "console: a deposit": (n) => `/deposits/${one(rows, n).id}`,
+    "console: quarantine": () => "/quarantine",
+    "console: endpoints": () => "/endpoints",
+    "console: an endpoint": (n) => `/endpoints/${mixed(endpoints, n)}`,
+    "console: dead letters": () => "/dead-letters",
+    "console: streams": () => "/streams",
+    "console: contracts": () => "/contracts",
+    "console: a contract": () => `/contracts/${contract}`,
+    "console: a creator": (n) => `/contracts/${contract}/creators/${mixed(creators, n)}`,
+    "console: export": () => "/export",
   };
 }
 

@@ -62,6 +62,7 @@ async function compare(
     deposit: AttributedArrival,
     detail: string | null = null,
   ): Difference => ({ kind, position: deposit.operationId, deposit, detail, isRepaired: false });
+  const unreadable = new Set(jobs.flatMap((job) => job.unreadable.map(({ position }) => position)));
   const differences = [
     ...onChain.flatMap((seen) => {
       const row = standingById.get(seen.id);
@@ -73,7 +74,9 @@ async function compare(
           : `TOID: ${row.operationId} stored, ${seen.operationId} seen`);
       return detail ? about("differing", seen, detail) : [];
     }),
-    ...stored.filter(({ id }) => !seenIds.has(id)).map((row) => about("extra", row)),
+    ...stored
+      .filter(({ id, operationId }) => !seenIds.has(id) && !unreadable.has(String(operationId)))
+      .map((row) => about("extra", row)),
     ...jobs
       .flatMap((job) => job.unreadable)
       .map(

@@ -18,20 +18,27 @@ function remembered<Value>(cache: Map<string, Value>, key: string, make: () => V
 const bytesAs = (bytes: Uint8Array, encoding: BufferEncoding): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(encoding);
 
+/** For the few bytes of a symbol or a key, this is several times quicker than a Buffer. */
+const latin1 = (bytes: Uint8Array): string => Reflect.apply(String.fromCharCode, null, bytes);
+
 const accounts = new Map<string, string>();
 const topics = new Map<string, Json>();
 
 function addressOf(address: xdr.ScAddress): string {
   const spell = (): string => Address.fromScAddress(address).toString();
   if (address.type !== "scAddressTypeAccount") return spell();
-  return remembered(accounts, bytesAs(address.accountId.ed25519.value, "latin1"), spell);
+  return remembered(accounts, latin1(address.accountId.ed25519.value), spell);
 }
 
+/** An object, unless a key is no text, or is one that an object has already. */
 function mapOf(entries: xdr.ScMapEntry[], depth: number): Json {
-  const pairs = entries.map(({ key, val }) => [toJson(key, depth), toJson(val, depth)] as const);
-  const object = pairs.every(([key]) => typeof key === "string") ? Object.fromEntries(pairs) : {};
-  // A symbol and a string can spell the same key, and an object would lose one of them.
-  return Object.keys(object).length === pairs.length ? object : pairs.map(([key, value]) => ({ key, value }));
+  const pairs = entries.map(({ key, val }) => ({ key: toJson(key, depth), value: toJson(val, depth) }));
+  const object: Record<string, Json> = {};
+  for (const { key, value } of pairs) {
+    if (typeof key !== "string" || key === "__proto__" || Object.hasOwn(object, key)) return pairs;
+    object[key] = value;
+  }
+  return object;
 }
 
 /** Integers of 64 bits and more become decimal strings, and bytes base64. What has no plain form stays XDR. */
@@ -56,7 +63,7 @@ export function toJson(value: xdr.ScVal, depth = 0): Json {
     case "scvI256":
       return String(scValToBigInt(value));
     case "scvSymbol":
-      return bytesAs(value.sym.bytes, "utf8");
+      return latin1(value.sym.bytes);
     case "scvString":
       return bytesAs(value.str.bytes, "utf8");
     case "scvBytes":
