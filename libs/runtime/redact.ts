@@ -1,3 +1,5 @@
+import { unescape as percentDecode } from "node:querystring";
+
 const SECRETS = /S[A-Z2-7]{50,}|lft_[0-9a-f]{20,}|whsec_[\w+/=]+/gi;
 const URL_PASSWORD = /(?<=:\/\/[^\s/:@"]*:)[^\s/@"]+(?=@)/g;
 
@@ -10,6 +12,18 @@ export const redact = (text: string): string =>
   text
     .replace(SECRETS, (match, index: number) => (startsAWord(text, index) ? "[redacted]" : match))
     .replace(URL_PASSWORD, "[redacted]");
+
+/** No key is shorter, and words such as "rpc" and "v2" are. */
+const SHORTEST_KEY = 8;
+
+/** For what a server says, which may quote the URL that it was called at, as sent or decoded. */
+export function withoutKeysOf({ username, password, pathname, search }: URL, text: string): string {
+  return [username, password, ...pathname.split("/"), ...search.slice(1).split("&")]
+    .flatMap((part) => [part, part.slice(part.indexOf("=") + 1)])
+    .flatMap((part) => [part, percentDecode(part)])
+    .filter((key) => key.length >= SHORTEST_KEY)
+    .reduce((rest, key) => rest.replaceAll(key, "[redacted]"), text);
+}
 
 /** The innermost cause. Drizzle's own message lists a query's parameters, which are users' data. */
 export function rootCause(error: unknown): Error & { code?: string } {

@@ -1,6 +1,6 @@
 import { Agent, type Dispatcher, errors } from "undici";
 import { pause } from "../runtime/loop.ts";
-import { describeError } from "../runtime/redact.ts";
+import { describeError, withoutKeysOf } from "../runtime/redact.ts";
 import { Budget, type BudgetSettings, TIP_PATIENCE_MS, type Urgency } from "./budget.ts";
 
 export const MAX_RESPONSE_BYTES = 16 * 2 ** 20;
@@ -75,6 +75,10 @@ export class Provider {
 
   post(body: object, urgency: Urgency = "tip"): Promise<unknown> {
     return this.#send(this.#url.pathname + this.#url.search, JSON.stringify(body), urgency);
+  }
+
+  withoutKeys(text: string): string {
+    return withoutKeysOf(this.#url, text);
   }
 
   close(): Promise<void> {

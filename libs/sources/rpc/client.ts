@@ -9,7 +9,7 @@ export class RpcError extends ProviderError {
   readonly isOutOfRange: boolean;
 
   constructor(provider: Provider, method: string, message: string) {
-    super(provider, `refused ${method}: ${JSON.stringify(message.slice(0, 200))}`);
+    super(provider, `refused ${method}: ${JSON.stringify(provider.withoutKeys(message).slice(0, 200))}`);
     const [, oldest, latest] = /within the ledger range: (\d+) - (\d+)/.exec(message) ?? [];
     // A failed database read has the same code, so only the wording tells them apart.
     this.isOutOfRange = /ledger range|must be between|(oldest|latest) ledger/i.test(message);
