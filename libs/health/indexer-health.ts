@@ -1,5 +1,5 @@
 import type { Settings } from "../config/settings.ts";
-import { describeDispute } from "../history/dispute.ts";
+import { describeDispute } from "../history/describe-dispute.ts";
 import { SERVICE_NAMES } from "../runtime/service-names.ts";
 import type { Database } from "../store/database.ts";
 import { type Snapshot, type StreamStatus, takeSnapshot } from "./snapshot.ts";

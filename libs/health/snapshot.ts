@@ -5,8 +5,8 @@ import { selectEndpoints } from "../store/endpoints.ts";
 import { countExhausted } from "../store/failed-deliveries.ts";
 import { type ServicePulse, servicePulses } from "../store/heartbeats.ts";
 import { readInstallation } from "../store/installation.ts";
-import type { Dispute, Stream } from "../store/schema/streams.ts";
-import { allStreams } from "../store/streams.ts";
+import type { Dispute } from "../store/schema/streams.ts";
+import { progressOfAll, type StreamProgress } from "../store/streams.ts";
 import { countInDoubt } from "../store/unsettled-deposits.ts";
 import { ledgersLeft } from "../streams/progress.ts";
 import { presentStream, type StreamView } from "../streams/view.ts";
@@ -36,11 +36,11 @@ export interface Snapshot {
   rejected: { id: string; deliveries: number }[];
 }
 
-function backfillOf(stream: Stream, tip: number | null): StreamStatus["backfill"] {
-  if (!stream.backlogSince || !stream.backlogLedgers || tip === null) return null;
+function backfillOf(stream: StreamProgress, tip: number | null): StreamStatus["backfill"] {
+  if (stream.backlogForMs === null || !stream.backlogLedgers || tip === null) return null;
   const left = ledgersLeft(stream, tip);
   const done = Math.max(0, stream.backlogLedgers - left);
-  const elapsedS = (Date.now() - stream.backlogSince.getTime()) / 1000;
+  const elapsedS = stream.backlogForMs / 1000;
   return {
     percent: Math.floor((100 * done) / stream.backlogLedgers),
     ledgers_left: left,
@@ -54,7 +54,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     await Promise.all([
       readInstallation(db),
       servicePulses(db),
-      allStreams(db),
+      progressOfAll(db),
       countOpenDeadLetters(db),
       selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
       countExhausted(db),
@@ -68,14 +68,13 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     services,
     streams: streams.map((stream) => {
       const view = presentStream(stream);
-      return {
+      return Object.assign(view, {
         address: stream.address,
         kind: stream.kind,
-        ...view,
         lag_ledgers: tip === null ? null : Math.max(0, tip - view.cursor_ledger),
         backfill: backfillOf(stream, tip),
-        still_for_ms: Math.max(0, Date.now() - stream.advancedAt.getTime()),
-      };
+        still_for_ms: stream.stillForMs,
+      });
     }),
     dispute: installation?.dispute ?? null,
     deposits_in_doubt: inDoubt,

@@ -3,7 +3,7 @@ import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { DEEPEST_REWIND, newestCheckpoint, selectCheckpoints } from "../store/checkpoints.ts";
 import { requireInstallation, updateInstallation } from "../store/installation.ts";
 import type { Checkpoint } from "../store/schema/history.ts";
-import { openDispute, settleDispute } from "./dispute.ts";
+import { closeDispute, openDispute, partiesAgree } from "./dispute.ts";
 import { type Opinion, opinionOf } from "./opinion.ts";
 import { halt, liftHalt, rewind } from "./rewind.ts";
 
@@ -68,9 +68,9 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
   const { db, pool } = context;
   const before = await requireInstallation(db);
   if (before.isCheckWanted) await updateInstallation(db, { isCheckWanted: false });
-  if (before.dispute) await settleDispute(db, pool, before.dispute);
+  const settled = before.dispute && (await partiesAgree(pool, before.dispute)) ? before.dispute : undefined;
   const newest = await newestCheckpoint(db);
-  if (!newest) return undefined;
+  if (!newest) return settled && closeDispute(context, settled, true).then(() => undefined);
 
   const older = (): Promise<Checkpoint[]> => selectCheckpoints(db, EVERY_CHECKPOINT, newest.sequence);
   const ask = async (member: TrackedSource): Promise<Stance | undefined> => {
@@ -83,12 +83,18 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
     await Promise.all(pool.members.filter((member) => !member.fault || working.includes(member)).map(ask))
   ).flatMap((stance) => stance ?? []);
   const accusations = stances.filter((stance) => stance.kind !== "agrees");
+  if (settled && stances.length > 0)
+    await closeDispute(
+      context,
+      settled,
+      accusations.every(({ kind }) => kind !== "differs") && accusations.length < stances.length,
+    );
   if (accusations.length > 0) await actOn(context, accusations, stances, newest);
 
   const { dispute, haltReason } = await requireInstallation(db);
   const agreeing = stances.filter((stance) => stance.kind === "agrees");
   const through = Math.max(0, ...agreeing.map((stance) => stance.through));
-  if (haltReason && accusations.length === 0 && through === newest.sequence) await liftHalt(context);
+  if (haltReason && accusations.length === 0 && through === newest.sequence) await liftHalt(context, newest);
   if (haltReason || through === 0 || (!dispute && accusations.some(({ kind }) => kind === "differs")))
     return undefined;
   if (dispute) return { through: Math.min(through, dispute.after), witnesses: [] };

@@ -12,10 +12,19 @@ import { openDispute } from "./dispute.ts";
 /** A second opinion that takes longer is left to the verifier, so that one slow provider delays no credit. */
 const SECOND_OPINION_MS = 1000;
 const REFUSAL_REST_MS = 1000;
+/** Horizon's root can trail its own ledgers by this many. */
+const STALE_ROOT_LEDGERS = 1;
+
+interface Vouched {
+  through: number;
+  /** The tip that this was settled for. Unset, it is asked about again. */
+  forHead?: number;
+  retryAt?: number;
+}
 
 /** Decides how far each provider may be read: to a ledger whose hash is stored, and that no other provider denies. */
 export class Checkpoints {
-  #vouched = new Map<TrackedSource, { through: number; retryAt?: number }>();
+  #vouched = new Map<TrackedSource, Vouched>();
   readonly #taking = new Map<TrackedSource, Promise<number>>();
 
   constructor(
@@ -27,8 +36,10 @@ export class Checkpoints {
   async ceiling(member: TrackedSource): Promise<number> {
     // The one under way may be for an earlier head, so this looks again after it.
     await this.#taking.get(member);
-    const { through = 0, retryAt = 0 } = this.#vouched.get(member) ?? {};
-    if (through >= (member.head?.latest ?? 0) || Date.now() < retryAt) return through;
+    const { through = 0, forHead = 0, retryAt = 0 } = this.#vouched.get(member) ?? {};
+    // A tip that has fallen is asked about again, since it may be another chain's.
+    const fallen = forHead - (member.head?.latest ?? forHead);
+    if ((fallen >= 0 && fallen <= STALE_ROOT_LEDGERS) || Date.now() < retryAt) return through;
     const taking =
       this.#taking.get(member) ?? this.#advance(member, through).finally(() => this.#taking.delete(member));
     this.#taking.set(member, taking);
@@ -41,13 +52,14 @@ export class Checkpoints {
 
   async #advance(member: TrackedSource, before: number): Promise<number> {
     const vouched = this.#vouched;
-    const outcome = await this.#take(member);
-    const through = outcome === "unchanged" ? before : outcome.through;
-    vouched.set(member, outcome === "unchanged" ? { through } : outcome);
-    return vouched === this.#vouched ? through : 0;
+    const forHead = member.head?.latest ?? 0;
+    const outcome = (await this.#take(member)) ?? { through: before - forHead > DEEPEST_REWIND ? 0 : before };
+    vouched.set(member, outcome);
+    return vouched === this.#vouched ? outcome.through : 0;
   }
 
-  async #take(member: TrackedSource): Promise<{ through: number; retryAt?: number } | "unchanged"> {
+  /** Returns nothing if the provider did not show a ledger that it was asked for. */
+  async #take(member: TrackedSource): Promise<Vouched | undefined> {
     const refusal = { through: 0, retryAt: Date.now() + REFUSAL_REST_MS };
     const { oldest = 0, latest = 0 } = member.head ?? {};
     const [{ dispute, haltReason }, newest] = await Promise.all([
@@ -58,7 +70,7 @@ export class Checkpoints {
     if (dispute) return { ...refusal, through: dispute.after };
 
     const ledger = await member.ledger(latest);
-    if (!ledger) return "unchanged";
+    if (!ledger) return undefined;
     const isNew = !newest || latest > newest.sequence;
     // After a jump, a hash from as far back as a rewind may go tells a shallow change from a reset.
     const earlier =
@@ -73,7 +85,7 @@ export class Checkpoints {
 
     const base = isNew ? newest : await newestCheckpoint(this.db, latest);
     const link = await this.#link(member, ledger, base, oldest);
-    if (link === "unknown") return "unchanged";
+    if (link === "unknown") return undefined;
     if (link === "broken" || (newest && !base)) {
       await updateInstallation(this.db, { isCheckWanted: true });
       return refusal;
@@ -87,13 +99,16 @@ export class Checkpoints {
       });
       return refusal;
     }
-    if (!isNew) return { through: latest };
+    // Past the hash that it matched, a provider that trails the others could be on a fork of its own.
+    if (!isNew) return { through: base?.sequence ?? 0, forHead: latest };
     const added = [ledger, ...extras].flatMap((each) =>
       each
         ? { sequence: each.sequence, hash: each.hash, closedAt: each.closedAt, provider: member.name }
         : [],
     );
-    return (await appendCheckpoints(this.db, newest, added)) ? { through: latest } : this.#take(member);
+    return (await appendCheckpoints(this.db, newest, added))
+      ? { through: latest, forHead: latest }
+      : this.#take(member);
   }
 
   /** Asked after the new hash was, so that a change of history between the two cannot slip through. */

@@ -1,13 +1,14 @@
+import type { Context } from "../runtime/context.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { unanswered } from "../sources/tracked-source.ts";
 import { audit } from "../store/audit.ts";
+import { DEEPEST_REWIND } from "../store/checkpoints.ts";
 import { type Database, inTransaction } from "../store/database.ts";
 import { lockInstallation, updateInstallation } from "../store/installation.ts";
 import type { Dispute } from "../store/schema/streams.ts";
-
-export const describeDispute = ({ ledger, after, providers }: Dispute): string =>
-  `${providers.join(" and ")} disagree on the hash of ledger ${ledger}. Nothing after ledger ${after} is credited or reversed until they agree, or the wrong one is removed from the settings`;
+import { describeDispute } from "./describe-dispute.ts";
+import { readAgainAfter } from "./rewind.ts";
 
 /** Opens a dispute, or widens the one that is open. */
 export function openDispute(db: Database, log: Logger, found: Dispute): Promise<void> {
@@ -25,24 +26,26 @@ export function openDispute(db: Database, log: Logger, found: Dispute): Promise<
   });
 }
 
-/** Ends a dispute once every party that is still configured shows the same hash. Silence settles nothing. */
-export async function settleDispute(db: Database, pool: SourcePool, dispute: Dispute): Promise<void> {
+/** Whether every party that is still configured shows the same hash. Silence settles nothing. */
+export async function partiesAgree(pool: SourcePool, dispute: Dispute): Promise<boolean> {
   const parties = pool.members.filter(({ name }) => dispute.providers.includes(name));
-  if (parties.length > 1) {
-    const heads = await Promise.all(parties.map((party) => party.refreshHead().catch(unanswered)));
-    const common = Math.min(...heads.map((head) => head?.latest ?? 0));
-    // After a reset that has reached them all, their chains are shorter than the disputed one.
-    if (
-      common === 0 ||
-      (common < dispute.ledger && heads.some((head) => (head?.latest ?? 0) >= dispute.ledger))
-    )
-      return;
-    const ledgers = await Promise.all(parties.map((party) => party.ledger(common).catch(unanswered)));
-    if (ledgers.some((ledger) => !ledger || ledger.hash !== ledgers[0]?.hash)) return;
-  }
-  await inTransaction(db, async (tx) => {
+  if (parties.length <= 1) return true;
+  const tips = await Promise.all(
+    parties.map(async (party) => (await party.refreshHead().catch(unanswered))?.latest ?? 0),
+  );
+  const common = Math.min(...tips);
+  // After a reset that has reached them all, their chains are shorter than the disputed one.
+  if (common === 0 || (common < dispute.ledger && Math.max(...tips) >= dispute.ledger)) return false;
+  const ledgers = await Promise.all(parties.map((party) => party.ledger(common).catch(unanswered)));
+  return ledgers.every((ledger) => ledger && ledger.hash === ledgers[0]?.hash);
+}
+
+/** Where the stored hashes were right all along, pages from the wrong side may still have been read under them. */
+export function closeDispute(context: Context, dispute: Dispute, wasStoredRight: boolean): Promise<void> {
+  return context.changeStreams(async (tx) => {
     if ((await lockInstallation(tx)).dispute?.providers.length !== dispute.providers.length) return;
     await updateInstallation(tx, { dispute: null });
+    if (wasStoredRight) await readAgainAfter(tx, Math.max(dispute.after, dispute.ledger - DEEPEST_REWIND));
     await audit(tx, "landfall", "history.agree", "history", dispute);
   });
 }

@@ -2,7 +2,7 @@ import type { Context } from "../runtime/context.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import { clearOvertakenAlarms } from "../store/alarms.ts";
 import { audit } from "../store/audit.ts";
-import { dropCheckpointsAfter, newestCheckpoint } from "../store/checkpoints.ts";
+import { DEEPEST_REWIND, dropCheckpointsAfter, newestCheckpoint } from "../store/checkpoints.ts";
 import type { Transaction } from "../store/database.ts";
 import { resolveDeadLettersAfter } from "../store/dead-letters.ts";
 import { unfoldAfter } from "../store/fold.ts";
@@ -20,8 +20,19 @@ async function stillStands(tx: Transaction, newest: Checkpoint): Promise<boolean
 
 /**
  * Has everything after a ledger read again. Its deposits give up their positions and keep their
- * status: each is then either found again or, on evidence of its own, reversed.
+ * status: each is then either found again or, on evidence of its own, reversed. Returns how many there are.
  */
+export async function readAgainAfter(tx: Transaction, ledger: number): Promise<number> {
+  const position = ledgerEnd(Math.max(0, ledger));
+  // First, so that every job either has committed and is undone below, or rolls back.
+  const streams = await rewindStreams(tx, position);
+  const deposits = await unplaceDepositsAfter(tx, position);
+  for (const stream of streams) if (stream.kind === "contract") await unfoldAfter(tx, stream, position);
+  await resolveDeadLettersAfter(tx, position);
+  await clearOvertakenAlarms(tx);
+  return deposits;
+}
+
 export function rewind(
   context: Context,
   newest: Checkpoint,
@@ -30,14 +41,8 @@ export function rewind(
 ): Promise<void> {
   return context.changeStreams(async (tx) => {
     if (!(await stillStands(tx, newest))) return;
-    const position = ledgerEnd(shared);
     await dropCheckpointsAfter(tx, shared);
-    // First, so that every job either has committed and is undone below, or rolls back.
-    const streams = await rewindStreams(tx, position);
-    const deposits = await unplaceDepositsAfter(tx, position);
-    for (const stream of streams) if (stream.kind === "contract") await unfoldAfter(tx, stream, position);
-    await resolveDeadLettersAfter(tx, position);
-    await clearOvertakenAlarms(tx);
+    const deposits = await readAgainAfter(tx, shared);
     const detail = { from_ledger: shared + 1, to_ledger: newest.sequence, providers, deposits };
     await audit(tx, "landfall", "history.rewind", "history", detail);
     context.log.error(detail, "recent history has changed, and is being read again");
@@ -56,11 +61,13 @@ export function halt(context: Context, newest: Checkpoint, shared: number, evide
 }
 
 /** The stored history has come back, so it was the provider that was wrong. */
-export function liftHalt(context: Context): Promise<void> {
+export function liftHalt(context: Context, newest: Checkpoint): Promise<void> {
   return context.changeStreams(async (tx) => {
     if (!(await lockInstallation(tx)).haltReason) return;
     await updateInstallation(tx, { haltReason: null, sharedThroughLedger: null });
     await haltStreams(tx, null);
+    // Some of what it showed may have been read before the halt.
+    await readAgainAfter(tx, newest.sequence - DEEPEST_REWIND);
     await audit(tx, "landfall", "history.resume", "history");
     context.log.warn("the providers show the stored history again, so the halt is lifted");
   });

@@ -36,7 +36,7 @@ function readerFor({ pool, db }: Providers, through: number): Reader {
     const isSame = base
       ? base.sequence < oldest || (await member.ledger(base.sequence))?.hash === base.hash
       : !newest;
-    return isSame ? Math.min(latest, newest?.sequence ?? latest) : 0;
+    return isSame ? (base?.sequence ?? latest) : 0;
   };
   return {
     pool,

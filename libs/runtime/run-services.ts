@@ -6,11 +6,13 @@ import type { Closable } from "../queues/queues.ts";
 import { isDatabaseAway } from "../store/database.ts";
 import { beat, HEARTBEAT_INTERVAL_MS, signOff } from "../store/heartbeats.ts";
 import { bindNetwork } from "../store/installation.ts";
-import { schemaFault } from "../store/migrations.ts";
+import { NEWER_SCHEMA, schemaFault } from "../store/migrations.ts";
 import type { Context } from "./context.ts";
 import { every, pause } from "./loop.ts";
 import { describeError } from "./redact.ts";
 import type { Service } from "./service.ts";
+
+const SCHEMA_INTERVAL_MS = 10_000;
 
 const unreachable = (error: unknown): string => `Postgres cannot be reached: ${describeError(error)}`;
 
@@ -47,6 +49,7 @@ export async function runServices(
   const { db, log, settings, instance } = context;
   const names = [...services.keys()];
   const hasWorkers = [...services.values()].some((service) => service.start);
+  let workers: Closable[] = [];
   let running: Closable[] | undefined;
 
   const metrics = createRegistry();
@@ -77,10 +80,18 @@ export async function runServices(
     });
     await waitForDatabase(context, stop);
     if (stop.aborted) return;
-    running = [
+    workers = [
       every(HEARTBEAT_INTERVAL_MS, "the heartbeat", log, () => beat(db, names, instance)),
       ...[...services.values()].flatMap((service) => service.start?.(context, metrics) ?? []),
     ];
+    // What this version writes may be wrong for a newer schema, and whatever it leaves undone is done by the next.
+    const watchSchema = async (): Promise<void> => {
+      const fault = workers.length > 0 && (await schemaFault(db));
+      if (fault !== NEWER_SCHEMA) return;
+      log.error(`${fault} Its work has stopped.`);
+      await Promise.allSettled(workers.splice(0).map((part) => part.close()));
+    };
+    running = [every(SCHEMA_INTERVAL_MS, "checking the schema", log, watchSchema)];
     log.info({ services: names, url }, "ready");
     if (onReady) running.push(onReady(url));
     await new Promise((resolve) => stop.addEventListener("abort", resolve));
@@ -89,7 +100,10 @@ export async function runServices(
     if (!(error instanceof Refusal)) log.fatal({ err: error }, "could not start");
     throw error;
   } finally {
-    await Promise.allSettled([server.close(), ...(running ?? []).map((part) => part.close())]);
+    await Promise.allSettled([
+      server.close(),
+      ...[...(running ?? []), ...workers].map((part) => part.close()),
+    ]);
     if (running) await signOff(db, instance).catch(() => {});
   }
 }

@@ -16,10 +16,12 @@ export const spanSet = customType<{ data: Span[]; driverData: string }>({
   toDriver: formatSpans,
   // Postgres prints every integer range as [first,last+1).
   fromDriver: (text) =>
-    [...text.matchAll(/\[(\d+),(\d+)\)/g)].map(([, first = "", end = ""]) => ({
-      after: BigInt(first) - 1n,
-      through: BigInt(end) - 1n,
-    })),
+    text === "{}"
+      ? []
+      : [...text.matchAll(/\[(\d+),(\d+)\)/g)].map(([, first = "", end = ""]) => ({
+          after: BigInt(first) - 1n,
+          through: BigInt(end) - 1n,
+        })),
 });
 
 export const moment = (): ReturnType<typeof timestamp<"date">> => timestamp({ withTimezone: true });

@@ -1,9 +1,12 @@
 import { sql } from "drizzle-orm";
 import { readMigrationFiles } from "drizzle-orm/migrator";
 import { migrate as applyMigrations } from "drizzle-orm/node-postgres/migrator";
+import { Refusal } from "../input/refusal.ts";
 import { packagePath } from "../runtime/package-path.ts";
 import { rootCause } from "../runtime/redact.ts";
 import { type Database, inTransaction, rowsOf } from "./database.ts";
+
+export const NEWER_SCHEMA = "The database was migrated by a newer Landfall. Upgrade this process.";
 
 const config = { migrationsFolder: packagePath("drizzle") };
 const UNDEFINED_TABLE = "42P01";
@@ -28,7 +31,12 @@ export async function schemaFault(db: Database): Promise<string | undefined> {
     throw error;
   });
   if (applied.some(({ created_at }) => !known?.includes(created_at))) {
-    return "The database was migrated by a newer Landfall. Upgrade this process.";
+    return NEWER_SCHEMA;
   }
   return applied.length < known.length ? "The database needs migrating. Run `landfall migrate`." : undefined;
+}
+
+export async function requireSchema(db: Database): Promise<void> {
+  const fault = await schemaFault(db);
+  if (fault) throw new Refusal("unavailable", fault);
 }

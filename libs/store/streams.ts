@@ -1,5 +1,6 @@
 import { and, asc, eq, isNull, sql } from "drizzle-orm";
 import { Refusal } from "../input/refusal.ts";
+import type { Progress } from "../streams/progress.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { lockInstallation } from "./installation.ts";
 import { newGeneration, type Stream, streams } from "./schema/streams.ts";
@@ -96,4 +97,33 @@ export async function markRechecked(
   recheckedThrough: number | null,
 ): Promise<void> {
   await db.update(streams).set({ recheckedAt: sql`now()`, recheckedThrough }).where(eq(streams.id, id));
+}
+
+export type StreamProgress = Progress &
+  Pick<Stream, "address" | "kind" | "paused" | "haltReason" | "backlogLedgers"> & {
+    stillForMs: number;
+    backlogForMs: number | null;
+  };
+
+/** No more than health shows, and no dates to parse, since a probe reads this for every stream. */
+export function progressOfAll(db: Queryable): Promise<StreamProgress[]> {
+  const { address, kind, start, covered, gaps, quiet, paused, haltReason, backlogLedgers } = streams;
+  const stillForMs = sql<number>`greatest(0, round(date_part('epoch', now() - advanced_at) * 1000))`;
+  const backlogForMs = sql<number | null>`date_part('epoch', now() - backlog_since) * 1000`;
+  return db
+    .select({
+      address,
+      kind,
+      start,
+      covered,
+      gaps,
+      quiet,
+      paused,
+      haltReason,
+      backlogLedgers,
+      stillForMs,
+      backlogForMs,
+    })
+    .from(streams)
+    .orderBy(asc(streams.id));
 }

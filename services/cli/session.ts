@@ -1,18 +1,10 @@
-import { existsSync, readFileSync } from "node:fs";
 import { type Environment, loadSettings, type Need } from "../../libs/config/settings.ts";
-import { Refusal, refuseField } from "../../libs/input/refusal.ts";
+import { refuseField } from "../../libs/input/refusal.ts";
 import { Context, type Operator } from "../../libs/runtime/context.ts";
 import { createLogger } from "../../libs/runtime/logger.ts";
 import { bindNetwork } from "../../libs/store/installation.ts";
-import { schemaFault } from "../../libs/store/migrations.ts";
-
-/** Written by `landfall start` while it runs, so that commands in the same folder reach its private servers. */
-export const RUNNING_FILE = ".landfall/running.json";
-
-export function adminEnvironment(): Environment {
-  if (process.env.DATABASE_URL || !existsSync(RUNNING_FILE)) return process.env;
-  return { ...process.env, ...JSON.parse(readFileSync(RUNNING_FILE, "utf8")) };
-}
+import { requireSchema } from "../../libs/store/migrations.ts";
+import { adminEnvironment } from "./admin-environment.ts";
 
 export async function withContext<Result>(
   environment: Environment,
@@ -42,8 +34,7 @@ export function asOperator<Result>(
 ): Promise<Result> {
   // A command reports its own faults in words, so the log would only repeat them.
   return withContext({ ...adminEnvironment(), LOG_LEVEL: "silent" }, needs, async (context) => {
-    const fault = await schemaFault(context.db);
-    if (fault) throw new Refusal("unavailable", fault);
+    await requireSchema(context.db);
     if (needs.includes("STELLAR_NETWORK")) await bindNetwork(context.db, context.passphrase);
     return work(cliOperator(context));
   });

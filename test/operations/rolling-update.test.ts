@@ -76,12 +76,19 @@ concurrently(
   },
 );
 
-concurrently("a running pod turns unready when the schema moves on, and says why", async () => {
-  const world = await startWorld({ services: ["api"] });
-  const worker = await world.start(["store-writer"]);
-  const both = () => Promise.all([world.url, worker.url].map(readiness));
-  await eventually(both).toEqual(Array(2).fill({ status: "ready" }));
-  await migrateFurther(world);
-  expect(await both()).toMatchObject(Array(2).fill({ status: 503, detail: NEWER }));
-  expect((await fetch(`${worker.url}/health`)).status).toBe(200);
-});
+concurrently(
+  "a running pod turns unready and stops work when the schema moves on, and says why",
+  async () => {
+    const world = await startWorld({ services: ["api"] });
+    const worker = await world.start(["store-writer"]);
+    const both = () => Promise.all([world.url, worker.url].map(readiness));
+    await eventually(both).toEqual(Array(2).fill({ status: "ready" }));
+    await migrateFurther(world);
+    expect(await both()).toMatchObject(Array(2).fill({ status: 503, detail: NEWER }));
+    expect((await fetch(`${worker.url}/health`)).status).toBe(200);
+    await eventually(() =>
+      world.logs.filter(({ msg }) => msg === `${NEWER} Its work has stopped.`),
+    ).toHaveLength(2);
+    await eventually(() => world.context.queues.byName.attributed.getWorkersCount()).toBe(0);
+  },
+);

@@ -5,8 +5,8 @@ import { checkPostgres, checkRedis } from "../../../libs/doctor/servers.ts";
 import { Refusal } from "../../../libs/input/refusal.ts";
 import { Context } from "../../../libs/runtime/context.ts";
 import { createLogger } from "../../../libs/runtime/logger.ts";
+import { adminEnvironment } from "../admin-environment.ts";
 import { type Format, printJson, say } from "../output.ts";
-import { adminEnvironment } from "../session.ts";
 
 const descriptions: Record<string, { description?: string }> = settingsSchema.shape;
 

@@ -1,43 +1,57 @@
 import ms from "ms";
+import { loadSettings, needed, type Settings } from "../../../libs/config/settings.ts";
 import { findingsIn } from "../../../libs/health/indexer-health.ts";
-import { takeSnapshot } from "../../../libs/health/snapshot.ts";
+import { type Snapshot, takeSnapshot } from "../../../libs/health/snapshot.ts";
+import { type QueueDepth, Queues } from "../../../libs/queues/queues.ts";
+import { createLogger } from "../../../libs/runtime/logger.ts";
+import { openDatabase } from "../../../libs/store/database.ts";
+import { requireSchema } from "../../../libs/store/migrations.ts";
+import { adminEnvironment } from "../admin-environment.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
-import { asOperator } from "../session.ts";
 
-export function status({ json }: Format): Promise<void> {
-  return asOperator(["REDIS_URL"], async ({ context }) => {
-    const [snapshot, queues] = await Promise.all([
-      takeSnapshot(context.db),
-      context.queues.depths().catch(() => null),
-    ]);
-    const findings = findingsIn(snapshot, context.settings);
-    if (json) return printJson({ ...snapshot, queues, findings });
+/** Opens the two servers itself: a whole context would load the Stellar SDK, which takes longer than all the rest. */
+async function look(settings: Settings): Promise<[Snapshot, QueueDepth[] | null]> {
+  const log = createLogger("silent");
+  const [db, queues] = [
+    openDatabase(needed(settings, "DATABASE_URL"), log),
+    new Queues(needed(settings, "REDIS_URL"), log),
+  ];
+  try {
+    await requireSchema(db);
+    return await Promise.all([takeSnapshot(db), queues.depths().catch(() => null)]);
+  } finally {
+    await Promise.all([db.$client.end(), queues.close()]);
+  }
+}
 
-    say(`${snapshot.network ?? "No network yet"}, newest ledger ${snapshot.tip_ledger ?? "unknown"}`);
-    say();
-    const streams = snapshot.streams.map(
-      ({ address, state, cursor_ledger, lag_ledgers, gaps, backfill }) => ({
-        stream: address,
-        state,
-        cursor: cursor_ledger,
-        lag: lag_ledgers,
-        gaps: gaps.length,
-        backfill:
-          backfill &&
-          `${backfill.percent}%${backfill.seconds_left === null ? "" : `, about ${ms(backfill.seconds_left * 1000, { long: true })} left`}`,
-      }),
-    );
-    printTable(streams, "Nothing is watched yet. Run `landfall wallets add <account>`.");
-    say();
-    printTable(
-      snapshot.services.map(({ service, instances }) => ({ service, instances })),
-      "No service is running.",
-    );
-    say();
-    printTable(queues ?? [], "Redis cannot be reached.");
-    say();
-    for (const { degrades, subject, message } of findings)
-      say(`${degrades ? "DEGRADED" : "NOTICE  "} ${subject ? `${subject}: ` : ""}${message}`);
-    if (findings.length === 0) say("Healthy.");
-  });
+export async function status({ json }: Format): Promise<void> {
+  const settings = loadSettings(adminEnvironment(), ["DATABASE_URL", "REDIS_URL"]);
+  const [snapshot, queues] = await look(settings);
+  const findings = findingsIn(snapshot, settings);
+  if (json) return printJson({ ...snapshot, queues, findings });
+
+  say(`${snapshot.network ?? "No network yet"}, newest ledger ${snapshot.tip_ledger ?? "unknown"}`);
+  say();
+  const streams = snapshot.streams.map(({ address, state, cursor_ledger, lag_ledgers, gaps, backfill }) => ({
+    stream: address,
+    state,
+    cursor: cursor_ledger,
+    lag: lag_ledgers,
+    gaps: gaps.length,
+    backfill:
+      backfill &&
+      `${backfill.percent}%${backfill.seconds_left === null ? "" : `, about ${ms(backfill.seconds_left * 1000, { long: true })} left`}`,
+  }));
+  printTable(streams, "Nothing is watched yet. Run `landfall wallets add <account>`.");
+  say();
+  printTable(
+    snapshot.services.map(({ service, instances }) => ({ service, instances })),
+    "No service is running.",
+  );
+  say();
+  printTable(queues ?? [], "Redis cannot be reached.");
+  say();
+  for (const { degrades, subject, message } of findings)
+    say(`${degrades ? "DEGRADED" : "NOTICE  "} ${subject ? `${subject}: ` : ""}${message}`);
+  if (findings.length === 0) say("Healthy.");
 }

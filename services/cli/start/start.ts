@@ -14,10 +14,11 @@ import { endOfFeed } from "../../../libs/store/feed.ts";
 import { bindNetwork } from "../../../libs/store/installation.ts";
 import { migrate } from "../../../libs/store/migrations.ts";
 import { allStreams, findStream } from "../../../libs/store/streams.ts";
+import { RUNNING_FILE } from "../admin-environment.ts";
 import { loadServices, needsOf, stopSignal } from "../commands/run.ts";
 import { type WalletFlags, walletInput } from "../commands/wallets.ts";
 import { say } from "../output.ts";
-import { cliOperator, RUNNING_FILE, withContext } from "../session.ts";
+import { cliOperator, withContext } from "../session.ts";
 import { type Surroundings, surround } from "./environment.ts";
 import { narrate } from "./narrator.ts";
 
