@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 /** These need tools beyond Node, Postgres and Redis, and have `npm run test:deploy`. */
-export const DEPLOY_TESTS = "test/deploy/{alerts,compose,kubernetes,services}.test.ts";
+export const DEPLOY_TESTS = "test/deploy/*.test.ts";
 
 export default defineConfig({
   test: {
@@ -10,7 +10,9 @@ export default defineConfig({
     globalSetup: ["test/support/global-setup.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    // Much of each test is waiting, and importing the product once for each file would cost a minute.
+    maxWorkers: 3,
+    isolate: false,
     retry: 0,
   },
 });

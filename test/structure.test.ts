@@ -28,7 +28,9 @@ const RULES = ["libs/deposits", "libs/trades", "libs/streams", "libs/stellar", "
 const PURE_PACKAGES = ["@stellar/stellar-sdk/base", "node:buffer", "node:crypto", "zod"];
 
 test("no service imports another, except that the CLI starts them", () => {
-  const crossings = edgesIn("services").filter(([file, name]) => serviceOf(name) && serviceOf(name) !== serviceOf(file));
+  const crossings = edgesIn("services").filter(
+    ([file, name]) => serviceOf(name) && serviceOf(name) !== serviceOf(file),
+  );
   const starts = readdirSync("services")
     .filter((name) => name !== "cli")
     .map((name) => ["services/cli/commands/run.ts", `services/${name}/service.ts`]);

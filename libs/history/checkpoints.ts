@@ -33,9 +33,10 @@ export class Checkpoints {
     private readonly log: Logger,
   ) {}
 
-  async ceiling(member: TrackedSource): Promise<number> {
+  async ceiling(member: TrackedSource, mustAsk = false): Promise<number> {
     // The one under way may be for an earlier head, so this looks again after it.
     await this.#taking.get(member);
+    if (mustAsk) this.#vouched.delete(member);
     const { through = 0, forHead = 0, retryAt = 0 } = this.#vouched.get(member) ?? {};
     // A tip that has fallen is asked about again, since it may be another chain's.
     const fallen = forHead - (member.head?.latest ?? forHead);
@@ -126,7 +127,9 @@ export class Checkpoints {
   }
 
   async #deniers(member: TrackedSource, { sequence, hash }: LedgerHeader): Promise<string[]> {
-    const others = this.pool.members.filter((other) => other !== member && !other.fault && !other.isTrailing);
+    const others = this.pool.members.filter(
+      (other) => other !== member && !other.isUnreliable && !other.isTrailing,
+    );
     if (others.length === 0) return [];
     const deniers: string[] = [];
     const ask = async (other: TrackedSource): Promise<void> => {
@@ -135,9 +138,16 @@ export class Checkpoints {
       const seen = await other.ledger(sequence);
       if (seen && seen.hash !== hash && (await other.refreshHead(true))) deniers.push(other.name);
     };
+    // Twice, since one dropped connection is no reason to go without an opinion.
     const patience = new AbortController();
     await Promise.race([
-      Promise.all(others.map((other) => ask(other).catch(unanswered))),
+      Promise.all(
+        others.map((other) =>
+          ask(other)
+            .catch(() => ask(other))
+            .catch(unanswered),
+        ),
+      ),
       pause(SECOND_OPINION_MS, patience.signal),
     ]);
     patience.abort();

@@ -46,7 +46,7 @@ export class Poller implements Closable {
     this.#slots = new BackfillSlots(settings.BACKFILL_CONCURRENCY);
     this.#tools = {
       ...tools,
-      ceiling: (member) => this.#checkpoints.ceiling(member),
+      ceiling: (member, mustAsk) => this.#checkpoints.ceiling(member, mustAsk),
       isFull: (state, part) => readAhead.isFull(state, part),
       onCut: () => {
         for (const watcher of this.#tipWatchers.values()) watcher.lookNow();

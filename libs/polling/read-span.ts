@@ -3,13 +3,13 @@ import type { Followed, Page, Source, SourceRecord, StreamKind } from "../source
 import type { SourcePool } from "../sources/source-pool.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { isOperation, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
-import { earlier, isEmpty, later, OPEN_END, type Span } from "../streams/spans.ts";
+import { earlier, holds, isEmpty, later, OPEN_END, type Span, within } from "../streams/spans.ts";
 import { extendToRun, firstPage } from "./pages.ts";
 
 export interface Reader {
   pool: SourcePool;
   /** The last ledger that may be read from a source, once its hashes have been checked. 0 if none may. */
-  ceiling(member: TrackedSource): Promise<number>;
+  ceiling(member: TrackedSource, mustAsk?: boolean): Promise<number>;
 }
 
 export interface ReadRequest {
@@ -124,6 +124,10 @@ export async function readSpan(
     const reading =
       limit && member.head ? await readFrom(member, limit, request).catch(unanswered) : undefined;
     if (!reading) continue;
+    // A record where there was none is a backend catching up, or a ledger that has been replaced since its hash was taken.
+    const [first] = reading.records;
+    const isSurprise = first && holds(request.quiet, within(first.position));
+    if (isSurprise && ((await ceiling(member, true).catch(unanswered)) ?? 0) < reading.ceiling) continue;
     const isSound = isEmpty(reading.unavailable) && !reading.isDoubtful;
     // A provider that has not reached the span has nothing to set against another's answer.
     const hasReachedSpan = ledgerEnd(reading.ceiling) > request.span.after;

@@ -35,6 +35,11 @@ export class TrackedSource {
     return this.source.provider.name;
   }
 
+  /** At fault, and not for the first time. */
+  get isUnreliable(): boolean {
+    return this.fault !== undefined && this.#failures > 1;
+  }
+
   get isResting(): boolean {
     return (
       this.fault !== undefined && Date.now() < Math.max(this.#restUntil, this.source.provider.limitedUntil)

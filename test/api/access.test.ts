@@ -43,7 +43,9 @@ test("Bull Board takes the token as a password, and will not add a job", async (
 });
 
 test("the indexer is degraded until every service runs", async () => {
-  const world = await startWorld({ services: ["api", "attributor", "store-writer", "webhook-dispatch", "verifier"] });
+  const world = await startWorld({
+    services: ["api", "attributor", "store-writer", "webhook-dispatch", "verifier"],
+  });
   const health = async () => {
     const response = await fetch(`${world.url}/health/indexer`);
     return { code: response.status, ...(await response.json()) };

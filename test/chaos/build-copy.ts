@@ -4,7 +4,7 @@ import { packagePath } from "../../libs/runtime/package-path.ts";
 
 /** A private copy of the built package, which a rebuild cannot change under a run and a test may patch. */
 export async function copyBuild(folder, patches = []) {
-  for (const part of ["package.json", "dist", "drizzle"]) {
+  for (const part of ["package.json", "dist", "drizzle", "services/api/console/static"]) {
     cpSync(packagePath(part), join(folder, part), { recursive: true });
   }
   symlinkSync(packagePath("node_modules"), join(folder, "node_modules"));

@@ -1,4 +1,7 @@
 import { expect } from "vitest";
+import { reread, runJob } from "../../libs/pipeline/reread.ts";
+import { ledgerEnd } from "../../libs/stellar/toid.ts";
+import { findStream } from "../../libs/store/streams.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
 import { serveInstead, startBooks } from "./support.ts";
@@ -12,18 +15,20 @@ concurrently("a pending deposit from the losing side of a dispute is never credi
   chain.close();
   await world.caughtUp(wallet);
 
-  await world.stop("verifier");
-  await world.start(["api", "poller", "attributor", "store-writer", "webhook-dispatch"]);
-  await world.caughtUp(wallet);
-  const asked = world.provider.requests;
-  await eventually(() => world.provider.requests).toBeGreaterThan(asked + 10);
   const forged = chain.branch();
   forged.rewind(chain.latestLedger - 1);
   forged.close([books.paying(666)]);
   const liar = await serveInstead(world.providers[0], forged);
-  await eventually(books.statuses).toEqual({ 1: "confirmed", 666: "pending" });
-  await world.start(["verifier"]);
   await eventually(() => books.findings("providers_disagree")).toHaveLength(1);
+  expect(await books.statuses()).toEqual({ 1: "confirmed" });
+
+  // As if the provider had changed between giving a hash and giving the page.
+  const stream = await findStream(world.context.db, wallet);
+  const span = { after: stream.start, through: ledgerEnd(forged.latestLedger) };
+  for await (const { jobs } of reread({ pool: world.context.pool }, stream, span)) {
+    for (const job of jobs) await runJob(world.context, job);
+  }
+  expect(await books.statuses()).toEqual({ 1: "confirmed", 666: "pending" });
 
   await serveInstead(liar, chain);
   books.closeEmpty(5);

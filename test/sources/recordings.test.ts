@@ -13,7 +13,7 @@ const EVERYONE = { has: () => true, size: Number.POSITIVE_INFINITY };
 
 /** The product's RPC source, over a provider that gives these bodies by method. */
 const rpcOver = (bodies, passphrase) =>
-  new Rpc({ name: "RPC", post: async ({ method }) => bodies[method] }, passphrase);
+  new Rpc({ name: "RPC", withoutKeys: String, post: async ({ method }) => bodies[method] }, passphrase);
 
 /** What a recorded transaction paid to accounts, with its JSON turned into the XDR that RPC sends by default. */
 async function arrivalsIn(context, name, passphrase, edit = (event) => event) {

@@ -47,7 +47,10 @@ test("a cursor that stands for five minutes is stale, but an idle wallet or cont
   const { world, chain, contract, watch } = await startMarket();
   const wallet = await world.addWallet();
   await watch();
+  // Until it has shown a fee, RPC is refused for deposits, and health says so.
+  world.pay(chain.random.account());
   await world.caughtUp(wallet, contract);
+  await eventually(() => healthAt(world.url)).toEqual([200]);
   const age = (seconds) =>
     world.sql("update streams set advanced_at = now() - $1 * interval '1 second'", [seconds]);
   await age(280);
