@@ -2,7 +2,7 @@ import { runLive } from "../harness/live-network.ts";
 import { milliseconds, percentile, row } from "../harness/report.ts";
 import type { Servers } from "../harness/rig.ts";
 
-export async function tip(servers: Servers, size = 20): Promise<void> {
+export async function tip(servers: Servers, size = 15): Promise<void> {
   console.log("From the provider having a payment to its webhook arriving");
   const publicProvider = {
     ledgers: size,

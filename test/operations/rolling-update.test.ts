@@ -89,6 +89,8 @@ concurrently(
     await eventually(() =>
       world.logs.filter(({ msg }) => msg === `${NEWER} Its work has stopped.`),
     ).toHaveLength(2);
-    await eventually(() => world.context.queues.byName.attributed.getWorkersCount()).toBe(0);
+    const recentBeats = () =>
+      world.sql("select from heartbeats where seen_at > now() - interval '3 seconds'");
+    await eventually(recentBeats).toEqual([]);
   },
 );
