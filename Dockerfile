@@ -6,6 +6,8 @@ COPY tsconfig.json ./
 COPY libs libs
 COPY services services
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+# The compiler outlives the pruning, as an optional peer of one of Bull Board's packages.
+RUN rm -rf node_modules/typescript node_modules/@typescript node_modules/.bin/tsc
 RUN mkdir bin .landfall && ln -s ../dist/services/cli/main.js bin/landfall
 
 FROM node:24-slim
