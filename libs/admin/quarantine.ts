@@ -68,8 +68,9 @@ async function requireAssignable(
 ): Promise<void> {
   if (held.dismissed)
     throw new Refusal("conflict", "This deposit was dismissed, and may have been refunded. Reopen it first.");
-  const { dispute, epoch } = await requireInstallation(tx);
-  if (!held.placed || (dispute && held.epoch === epoch && held.ledger > dispute.after)) {
+  const { dispute, epoch, haltReason, sharedThroughLedger } = await requireInstallation(tx);
+  const soundThrough = haltReason ? (sharedThroughLedger ?? 0) : (dispute?.after ?? held.ledger);
+  if (!held.placed || (held.epoch === epoch && held.ledger > soundThrough)) {
     throw new Refusal(
       "conflict",
       "This deposit's ledger is in doubt. Try again when `landfall status` no longer says so.",

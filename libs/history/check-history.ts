@@ -3,7 +3,8 @@ import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { DEEPEST_REWIND, newestCheckpoint, selectCheckpoints } from "../store/checkpoints.ts";
 import { requireInstallation, updateInstallation } from "../store/installation.ts";
 import type { Checkpoint } from "../store/schema/history.ts";
-import { closeDispute, openDispute, partiesAgree } from "./dispute.ts";
+import type { Dispute } from "../store/schema/streams.ts";
+import { dropDispute, endDispute, openDispute, partiesAgree } from "./dispute.ts";
 import { type Opinion, opinionOf } from "./opinion.ts";
 import { halt, liftHalt, rewind } from "./rewind.ts";
 
@@ -23,6 +24,7 @@ async function actOn(
   accusations: Accusation[],
   stances: Stance[],
   newest: Checkpoint,
+  settled: Dispute | undefined,
 ): Promise<void> {
   const { db, pool, log } = context;
   const shared = Math.min(...accusations.map((accusation) => accusation.shared ?? 0));
@@ -44,23 +46,18 @@ async function actOn(
     ];
     // One whose tip is merely low is never read from, and needs no more than that.
     if (forks.length > 0) await openDispute(db, log, { ledger: differs, after: shared, providers });
-  } else if (forks.length < accusations.length) {
-    await halt(
-      context,
-      newest,
-      shared,
-      `The tip of ${accusers.join(" and ")} has fallen far below ledger ${newest.sequence}`,
-    );
-  } else if (shared === 0 || newest.sequence - differs >= DEEPEST_REWIND) {
-    await halt(
-      context,
-      newest,
-      shared,
-      `The history of ${accusers.join(" and ")} differs from ledger ${differs} or earlier`,
-    );
-  } else {
-    await rewind(context, newest, shared, accusers);
+    return;
   }
+  await context.changeStreams(async (tx) => {
+    // In one transaction, so that no job from the losing side commits between the two.
+    if (settled) await endDispute(tx, settled);
+    const who = accusers.join(" and ");
+    if (forks.length < accusations.length)
+      await halt(tx, log, newest, shared, `The tip of ${who} has fallen far below ledger ${newest.sequence}`);
+    else if (shared === 0 || newest.sequence - differs >= DEEPEST_REWIND)
+      await halt(tx, log, newest, shared, `The history of ${who} differs from ledger ${differs} or earlier`);
+    else await rewind(tx, log, newest, shared, accusers);
+  });
 }
 
 /** Holds the stored ledger hashes against every provider, and rewinds, halts or opens a dispute if they differ. */
@@ -70,7 +67,7 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
   if (before.isCheckWanted) await updateInstallation(db, { isCheckWanted: false });
   const settled = before.dispute && (await partiesAgree(pool, before.dispute)) ? before.dispute : undefined;
   const newest = await newestCheckpoint(db);
-  if (!newest) return settled && closeDispute(context, settled, true).then(() => undefined);
+  if (!newest) return settled && dropDispute(context, settled).then(() => undefined);
 
   const older = (): Promise<Checkpoint[]> => selectCheckpoints(db, EVERY_CHECKPOINT, newest.sequence);
   const ask = async (member: TrackedSource): Promise<Stance | undefined> => {
@@ -83,13 +80,10 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
     await Promise.all(pool.members.filter((member) => !member.fault || working.includes(member)).map(ask))
   ).flatMap((stance) => stance ?? []);
   const accusations = stances.filter((stance) => stance.kind !== "agrees");
-  if (settled && stances.length > 0)
-    await closeDispute(
-      context,
-      settled,
-      accusations.every(({ kind }) => kind !== "differs") && accusations.length < stances.length,
-    );
-  if (accusations.length > 0) await actOn(context, accusations, stances, newest);
+  const wasStoredRight =
+    accusations.every(({ kind }) => kind !== "differs") && accusations.length < stances.length;
+  if (settled && wasStoredRight) await dropDispute(context, settled);
+  if (accusations.length > 0) await actOn(context, accusations, stances, newest, settled);
 
   const { dispute, haltReason } = await requireInstallation(db);
   const agreeing = stances.filter((stance) => stance.kind === "agrees");

@@ -68,7 +68,13 @@ export class Checkpoints {
       newestCheckpoint(this.db),
     ]);
     if (haltReason) return refusal;
-    if (dispute) return { ...refusal, through: dispute.after };
+    if (dispute) {
+      // Its fork may begin before the disputed ledgers do, until the verifier has found where.
+      const shared = await newestCheckpoint(this.db, Math.min(dispute.after, latest));
+      const isShown =
+        shared && (shared.sequence < oldest || (await member.ledger(shared.sequence))?.hash === shared.hash);
+      return { ...refusal, through: isShown ? shared.sequence : 0 };
+    }
 
     const ledger = await member.ledger(latest);
     if (!ledger) return undefined;

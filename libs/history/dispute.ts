@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Context } from "../runtime/context.ts";
 import type { Logger } from "../runtime/logger.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { unanswered } from "../sources/tracked-source.ts";
 import { audit } from "../store/audit.ts";
 import { DEEPEST_REWIND } from "../store/checkpoints.ts";
-import { type Database, inTransaction } from "../store/database.ts";
+import { type Database, inTransaction, type Transaction } from "../store/database.ts";
 import { lockInstallation, updateInstallation } from "../store/installation.ts";
 import type { Dispute } from "../store/schema/streams.ts";
 import { describeDispute } from "./describe-dispute.ts";
@@ -40,12 +41,18 @@ export async function partiesAgree(pool: SourcePool, dispute: Dispute): Promise<
   return ledgers.every((ledger) => ledger && ledger.hash === ledgers[0]?.hash);
 }
 
-/** Where the stored hashes were right all along, pages from the wrong side may still have been read under them. */
-export function closeDispute(context: Context, dispute: Dispute, wasStoredRight: boolean): Promise<void> {
+/** False if the dispute has widened since it was found settled, and so stays open. */
+export async function endDispute(tx: Transaction, settled: Dispute): Promise<boolean> {
+  if (!isDeepStrictEqual((await lockInstallation(tx)).dispute, settled)) return false;
+  await updateInstallation(tx, { dispute: null });
+  await audit(tx, "landfall", "history.agree", "history", settled);
+  return true;
+}
+
+/** The stored hashes were right all along, but pages from the wrong side may still have been read under them. */
+export function dropDispute(context: Context, settled: Dispute): Promise<void> {
   return context.changeStreams(async (tx) => {
-    if ((await lockInstallation(tx)).dispute?.providers.length !== dispute.providers.length) return;
-    await updateInstallation(tx, { dispute: null });
-    if (wasStoredRight) await readAgainAfter(tx, Math.max(dispute.after, dispute.ledger - DEEPEST_REWIND));
-    await audit(tx, "landfall", "history.agree", "history", dispute);
+    if (await endDispute(tx, settled))
+      await readAgainAfter(tx, Math.max(settled.after, settled.ledger - DEEPEST_REWIND));
   });
 }

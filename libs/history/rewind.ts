@@ -1,4 +1,5 @@
 import type { Context } from "../runtime/context.ts";
+import type { Logger } from "../runtime/logger.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import { clearOvertakenAlarms } from "../store/alarms.ts";
 import { audit } from "../store/audit.ts";
@@ -33,31 +34,34 @@ export async function readAgainAfter(tx: Transaction, ledger: number): Promise<n
   return deposits;
 }
 
-export function rewind(
-  context: Context,
+export async function rewind(
+  tx: Transaction,
+  log: Logger,
   newest: Checkpoint,
   shared: number,
   providers: string[],
 ): Promise<void> {
-  return context.changeStreams(async (tx) => {
-    if (!(await stillStands(tx, newest))) return;
-    await dropCheckpointsAfter(tx, shared);
-    const deposits = await readAgainAfter(tx, shared);
-    const detail = { from_ledger: shared + 1, to_ledger: newest.sequence, providers, deposits };
-    await audit(tx, "landfall", "history.rewind", "history", detail);
-    context.log.error(detail, "recent history has changed, and is being read again");
-  });
+  if (!(await stillStands(tx, newest))) return;
+  await dropCheckpointsAfter(tx, shared);
+  const deposits = await readAgainAfter(tx, shared);
+  const detail = { from_ledger: shared + 1, to_ledger: newest.sequence, providers, deposits };
+  await audit(tx, "landfall", "history.rewind", "history", detail);
+  log.error(detail, "recent history has changed, and is being read again");
 }
 
-export function halt(context: Context, newest: Checkpoint, shared: number, evidence: string): Promise<void> {
+export async function halt(
+  tx: Transaction,
+  log: Logger,
+  newest: Checkpoint,
+  shared: number,
+  evidence: string,
+): Promise<void> {
+  if (!(await stillStands(tx, newest))) return;
   const haltReason = `${evidence}, as after a network reset. If it was one, run \`landfall new-epoch\`.`;
-  return context.changeStreams(async (tx) => {
-    if (!(await stillStands(tx, newest))) return;
-    await updateInstallation(tx, { haltReason, sharedThroughLedger: shared || null });
-    await haltStreams(tx, haltReason);
-    await audit(tx, "landfall", "history.halt", "history", { evidence });
-    context.log.error(`Halted. ${haltReason}`);
-  });
+  await updateInstallation(tx, { haltReason, sharedThroughLedger: shared || null });
+  await haltStreams(tx, haltReason);
+  await audit(tx, "landfall", "history.halt", "history", { evidence });
+  log.error(`Halted. ${haltReason}`);
 }
 
 /** The stored history has come back, so it was the provider that was wrong. */

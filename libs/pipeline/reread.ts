@@ -6,7 +6,7 @@ import type { Context } from "../runtime/context.ts";
 import { pause } from "../runtime/loop.ts";
 import type { Urgency } from "../sources/budget.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
-import type { TrackedSource } from "../sources/tracked-source.ts";
+import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { ledgerOf } from "../stellar/toid.ts";
 import { newestCheckpoint } from "../store/checkpoints.ts";
 import type { Database } from "../store/database.ts";
@@ -40,8 +40,8 @@ function readerFor({ pool, db }: Providers, through: number): Reader {
   };
   return {
     pool,
-    async ceiling(member) {
-      if (!ceilings.get(member)) ceilings.set(member, await vouch(member));
+    async ceiling(member, mustAsk) {
+      if (mustAsk || !ceilings.get(member)) ceilings.set(member, await vouch(member));
       return ceilings.get(member) ?? 0;
     },
   };
@@ -61,7 +61,12 @@ export async function* reread(
       reader,
       streamRequest(stream, { after, through: span.through }, urgency, "revisit"),
     );
-    if (!reading) {
+    // A long read outlasts the check made at its start, and the provider may have changed its history since.
+    const isStale =
+      providers.db &&
+      reading?.records.length &&
+      ((await reader.ceiling(reading.member, true).catch(unanswered)) ?? 0) < reading.ceiling;
+    if (!reading || isStale) {
       const isHopeless = pool.serving(stream.kind).every(({ source }) => source.provider.isClosed);
       if (Date.now() > giveUpAt || isHopeless)
         throw new Refusal("unavailable", pool.describeFaults(stream.kind));

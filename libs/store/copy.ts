@@ -1,4 +1,4 @@
-import { finished } from "node:stream/promises";
+import { pipeline } from "node:stream/promises";
 import { getTableName, sql, type Table } from "drizzle-orm";
 import { toSnakeCase } from "drizzle-orm/casing";
 import { from as copyFrom } from "pg-copy-streams";
@@ -31,14 +31,17 @@ export async function copyInto<T extends Table>(
   const keys = Object.keys(rows[0]) as (keyof T["$inferInsert"] & string)[];
   const columns = keys.map((key) => `"${toSnakeCase(key)}"`).join(", ");
   const stream = tx.$client.query(copyFrom(`copy ${getTableName(table)} (${columns}) from stdin`));
-  let chunk = "";
-  for (const row of rows) {
-    chunk += `${keys.map((key) => encode(row[key])).join("\t")}\n`;
-    if (chunk.length < CHUNK_LENGTH) continue;
-    stream.write(chunk);
-    chunk = "";
-  }
-  await finished(stream.end(chunk));
+  // One chunk at a time: pg-copy-streams throws from an event handler if Postgres refuses a row while it holds several.
+  await pipeline(function* () {
+    let chunk = "";
+    for (const row of rows) {
+      chunk += `${keys.map((key) => encode(row[key])).join("\t")}\n`;
+      if (chunk.length < CHUNK_LENGTH) continue;
+      yield chunk;
+      chunk = "";
+    }
+    yield chunk;
+  }, stream);
 }
 
 /** No Postgres timeout fires while COPY waits for a frozen client, and its rows would block other writers. */

@@ -78,7 +78,11 @@ export async function applyStaged(
     tx,
     sql`with fresh as materialized (
         select * from staged_customers file
-        where not exists (select from addresses where customer_ref = file.customer_ref and stream_id = ${streamId}) order by line
+        where not exists (
+          select from addresses where customer_ref = file.customer_ref and stream_id = ${streamId}
+            -- One who was added with other details since the check fails the insert, and with it the import.
+            and (not has_id or muxed_id = file.muxed_id) and (file.memo_text is null or memo_text = file.memo_text)
+        ) order by line
       ), added as (
         insert into addresses (stream_id, customer_ref, muxed_id, memo_text, metadata)
         select ${streamId}, customer_ref, muxed_id, memo_text, metadata::json from fresh returning 1

@@ -11,7 +11,7 @@ const read = (page) => readFileSync(packagePath(page), "utf8");
 const proseOf = (page) => read(page).replace(/```.*?```/gs, "");
 const captured = (text, pattern) => [...text.matchAll(pattern)].map(([, first]) => first);
 
-const PAGES = ["README.md", ...readdirSync(packagePath("docs")).map((name) => `docs/${name}`)].filter(
+const PAGES = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", ...readdirSync(packagePath("docs")).map((name) => `docs/${name}`)].filter(
   (page) => page.endsWith(".md"),
 );
 

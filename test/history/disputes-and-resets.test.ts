@@ -37,18 +37,23 @@ concurrently(
     });
     const { world, chain } = books;
     books.pay(1);
+    world.pay(books.wallet, { amount: 3n });
     await books.matchesChain();
+    const { id } = await books.deposit(3);
+    const assign = () => world.api.post(`/v1/deposits/${id}/assign`, { customer_ref: "bob", note: "asked" });
     const restarted = chain.branch();
     restarted.reset();
     const wrong = await serveInstead(world.provider, restarted);
     await eventually(books.state, 30_000).toBe("halted");
     expect((await books.findings("halted"))[0].message).toMatch(/tip of .* has fallen far below/);
+    expect((await assign()).status).toBe(409);
 
     books.pay(2);
     await serveInstead(wrong, chain);
     await books.matchesChain();
     expect(await books.state()).toBe("active");
     expect(await books.audited("history.resume")).toHaveLength(1);
+    await eventually(async () => (await assign()).status).toBe(200);
     expect(await world.cli("new-epoch")).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("Nothing is halted"),

@@ -12,4 +12,5 @@ export async function restored({ json }: Format): Promise<void> {
     `Deposits quarantined up to ${ledger === null ? time?.toISOString() : `ledger ${ledger}`} are marked as possibly settled already.`,
   );
   say("Assigning one now takes --confirm-possibly-settled. Check your own books first.");
+  say("A token revoked since the backup works again. Check `landfall tokens list` before you start the API.");
 }

@@ -58,6 +58,7 @@ function greet(url: string, { environment, folder, demo }: Surroundings, watched
   for (const address of watched.slice(0, 5)) say(`  Watching  ${address}`);
   if (watched.length === 0) say("  Watching  nothing yet. Run: npx landfall wallets add G...");
   say(`  API       ${url}/v1 (described at /openapi.json)`);
+  say(`  Console   ${url}/ (sign in with the token)`);
   say(`  Queues    ${url}/queues (any user name, the token as password)`);
   say(`  Token     ${process.env.API_TOKEN ? "your API_TOKEN" : environment.API_TOKEN}`);
   say(`  Data      ${folder}`);
