@@ -10,9 +10,7 @@ export async function delivered(servers: Servers, size = 100_000): Promise<void>
   console.log(`Catch-up of ${size.toLocaleString("en")} payments with every webhook delivered`);
   const backlog = await paymentBacklog(size, size);
   const receiver = await startReceiver();
-  const baseline = process.env.SKIP
-    ? 1
-    : await seedLoop(servers, backlog, "Seed loop, sending inline", receiver.url);
+  const baseline = await seedLoop(servers, backlog, "Seed loop, sending inline", receiver.url);
   await Rig.with(servers, { STELLAR_HORIZON_URL: backlog.provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     await addEndpoints(rig, receiver.url, 1);

@@ -49,7 +49,7 @@ export async function catchUp(rig: Rig, backlog: Backlog): ReturnType<Rig["measu
 export async function deposits(servers: Servers, size = 100_000): Promise<void> {
   console.log(`Catch-up of ${size.toLocaleString("en")} payments over as many customers`);
   const backlog = await paymentBacklog(size, size);
-  const baseline = process.env.SKIP ? 1 : await seedLoop(servers, backlog, "Seed loop");
+  const baseline = await seedLoop(servers, backlog, "Seed loop");
   await Rig.with(servers, {}, async (rig) => {
     const { seconds, cpuMs } = await catchUp(rig, backlog);
     versus("Landfall", size, seconds, baseline, 15);

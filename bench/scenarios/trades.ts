@@ -15,7 +15,7 @@ async function contest(servers: Servers, label: string, size: number, skew: numb
       contract,
       startLedger: chain.firstLedger,
     };
-    const baseline = process.env.SKIP ? { count: 1, seconds: 1 } : await runBaseline("trade-loop", input);
+    const baseline = await runBaseline("trade-loop", input);
     row(`Seed loop, ${label}`, rate(baseline.count, baseline.seconds));
 
     await rig.sql("checkpoint");
