@@ -1,5 +1,5 @@
-import { isOperation, ledgerOf } from "../stellar/toid.ts";
-import type { Span } from "../streams/spans.ts";
+import { ledgerOf } from "../stellar/toid.ts";
+import { endsAtRecord, type Span } from "../streams/spans.ts";
 
 const FIRST_REST_MS = 500;
 const LONGEST_REST_MS = 120_000;
@@ -24,10 +24,11 @@ export class HoleSchedule {
   }
 
   /** After a read that left the hole open. It rests as long again as it has so far. */
-  rest({ through }: Span): void {
+  rest(hole: Span): void {
+    const { through } = hole;
     const since = this.#rests.get(through)?.since ?? Date.now();
     // The record that such a hole ends at is known to exist, so a backend that has it will soon be reached.
-    const longestMs = isOperation(through) ? 8 * FIRST_REST_MS : LONGEST_REST_MS;
+    const longestMs = endsAtRecord(hole) ? 3 * FIRST_REST_MS : LONGEST_REST_MS;
     this.#rests.set(through, {
       since,
       until: Date.now() + Math.min(longestMs, FIRST_REST_MS + Date.now() - since),

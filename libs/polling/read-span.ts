@@ -3,7 +3,16 @@ import type { Followed, Page, Source, SourceRecord, StreamKind } from "../source
 import type { SourcePool } from "../sources/source-pool.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { isOperation, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
-import { earlier, holds, isEmpty, later, OPEN_END, type Span, within } from "../streams/spans.ts";
+import {
+  earlier,
+  endsAtRecord,
+  holds,
+  isEmpty,
+  later,
+  OPEN_END,
+  type Span,
+  within,
+} from "../streams/spans.ts";
 import { extendToRun, firstPage } from "./pages.ts";
 
 export interface Reader {
@@ -82,9 +91,7 @@ async function readFrom(member: TrackedSource, ceiling: number, request: ReadReq
   const through = keepsAnchor ? (records.at(-1)?.position ?? held) : reached;
   const isScout = manner === "scout";
   const vouchedAfter = isScout && !page?.isAnchored ? later(held, scoutedFrom(records, through)) : held;
-  // A hole that ends inside a ledger ends at a record that is known to exist, whatever a page says.
-  const endsAtRecord = span.through !== OPEN_END && span.through !== ledgerEnd(ledgerOf(span.through));
-  const looksQuiet = !isScout && !endsAtRecord && (keepsAnchor || page?.isQuietAfter);
+  const looksQuiet = !isScout && !endsAtRecord(span) && (keepsAnchor || page?.isQuietAfter);
   const showsNothing = page !== undefined && !page.isAnchored && records.length === 0;
   const lacksAnchor = manner === "resume" && isOperation(asked);
   return {

@@ -1,3 +1,5 @@
+import { ledgerEnd, ledgerOf } from "../stellar/toid.ts";
+
 /** The positions in (after, through]. */
 export interface Span {
   after: bigint;
@@ -46,3 +48,7 @@ export const overlap = (a: Span, b: Span): boolean => a.after < b.through && b.a
 export const within = (first: bigint, last = first): Span => ({ after: first - 1n, through: last });
 
 export const isEmpty = ({ after, through }: Span): boolean => through <= after;
+
+/** A hole that ends inside a ledger ends at or just before a record that is known to exist, whatever a page says. */
+export const endsAtRecord = ({ through }: Span): boolean =>
+  through !== OPEN_END && through !== ledgerEnd(ledgerOf(through));

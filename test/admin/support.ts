@@ -1,10 +1,10 @@
 import { UnrecoverableError, Worker } from "bullmq";
 import { startReceiver } from "../support/receiver.ts";
-import { eventually, startWorld } from "../support/world.ts";
+import { eventually, startWorld, WITHOUT_VERIFIER } from "../support/world.ts";
 
 /** A world with a wallet, a customer whom `pay` pays, and an endpoint. */
 export async function startShop(options = {}) {
-  const world = await startWorld(options);
+  const world = await startWorld({ services: WITHOUT_VERIFIER, ...options });
   const wallet = await world.addWallet();
   await world.addCustomer(wallet, "ann", { muxed_id: "7" });
   const receiver = await startReceiver(world);

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { eventually, startWorld } from "../support/world.ts";
+import { eventually, startWorld, WITHOUT_VERIFIER } from "../support/world.ts";
 
 const letters = (world) => world.sql("select kind, cause, raw from dead_letters order by position, id");
 
 test("a record that cannot be understood is kept with its cause, and the stream goes on", async () => {
-  const world = await startWorld();
+  const world = await startWorld({ services: WITHOUT_VERIFIER });
   const wallet = await world.addWallet();
   const damage = {
     amount: { amount: "1e7\0" },
@@ -27,7 +27,7 @@ test("a record that cannot be understood is kept with its cause, and the stream 
 });
 
 test("cursor_ledger does not pass a record without a position until it is a dead letter", async () => {
-  const world = await startWorld();
+  const world = await startWorld({ services: WITHOUT_VERIFIER });
   const wallet = await world.addWallet();
   world.provider.faults.mangle = (record) => ({ ...record, paging_token: "?", id: "?" });
   const { ledger } = world.pay(wallet);
@@ -42,7 +42,7 @@ test("cursor_ledger does not pass a record without a position until it is a dead
 });
 
 test("a replay is silent, but one with another amount or routing id is an alarm", async () => {
-  const world = await startWorld();
+  const world = await startWorld({ services: WITHOUT_VERIFIER });
   const wallet = await world.addWallet();
   const [, richer, rerouted] = [1, 2, 3].map(() => world.pay(wallet, { muxedId: 7n }).hash);
   await world.caughtUp(wallet);

@@ -1,8 +1,9 @@
+import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
 import { recheckNextStream } from "../../libs/history/trailing-check.ts";
 import { concurrently } from "../support/concurrently.ts";
-import { startBooks, startScreen, verify, WITHOUT_VERIFIER } from "./support.ts";
+import { startBooks, startScreen, verify } from "./support.ts";
 
 async function recheck(world) {
   await world.sql("update streams set rechecked_at = 'epoch'");

@@ -10,8 +10,6 @@ import { startReceiver } from "../support/receiver.ts";
 import { creditsIn, recorded, truthOf } from "../support/truth.ts";
 import { eventually, startWorld } from "../support/world.ts";
 
-export const WITHOUT_VERIFIER = SERVICE_NAMES.filter((name) => name !== "verifier");
-
 /** A world with a wallet, two customers and a receiver. `prepare` runs before any service does. */
 export async function startBooks({
   services = undefined,

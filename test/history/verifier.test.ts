@@ -1,10 +1,11 @@
+import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
 import { KeyMarket, tradeTruth } from "../../libs/simulator/creator-keys.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
 import { modelsOf } from "../trades/support.ts";
-import { startBooks, WITHOUT_VERIFIER } from "./support.ts";
+import { startBooks } from "./support.ts";
 
 concurrently("a change with no new ledger after it is noticed by the verifier's own check", async () => {
   const books = await startBooks();

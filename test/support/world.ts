@@ -13,6 +13,9 @@ import { openContext, startInstance } from "./services.ts";
 
 export { eventually };
 
+/** For tests of a fault that the verifier would mend by itself. */
+export const WITHOUT_VERIFIER = SERVICE_NAMES.filter((name) => name !== "verifier");
+
 /** One test's own Landfall: databases, a simulated network and services. Call it inside the test. */
 export async function startWorld({
   services = SERVICE_NAMES,

@@ -6,7 +6,9 @@ import { startMarket } from "./support.ts";
 async function healthAt(url) {
   const response = await fetch(`${url}/health/indexer`);
   const { findings } = await response.json();
-  return [response.status, ...findings.map(({ kind, subject }) => `${kind} ${subject}`).sort()];
+  // Until the chain has its first payment, the RPC rightly gets a warning for showing no classic events.
+  const ofStreams = findings.filter(({ kind }) => kind !== "provider");
+  return [response.status, ...ofStreams.map(({ kind, subject }) => `${kind} ${subject}`).sort()];
 }
 
 /** One more API on the same database, which judges by other thresholds. */
