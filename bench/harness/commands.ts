@@ -9,9 +9,9 @@ import { milliseconds, percentile, row } from "./report.ts";
 import type { Rig } from "./rig.ts";
 import { CLI } from "./service-process.ts";
 
-/** Has the command's own process say how much memory it took. */
+/** Has the command's own process say how much memory it took. `maxRSS` would count that of its parent. */
 const REPORT_PEAK =
-  "data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))";
+  "data:text/javascript,import{readFileSync}from'node:fs';process.on('exit',()=>console.error(readFileSync('/proc/self/status','utf8')))";
 
 async function timeCommand(
   rig: Rig,
@@ -28,7 +28,7 @@ async function timeCommand(
       maxBuffer: 2 ** 28,
     });
     times.push(performance.now() - startedAt);
-    peakKilobytes = Number(/peak (\d+)/.exec(stderr)?.[1]);
+    peakKilobytes = Number(/VmHWM:\s+(\d+)/.exec(stderr)?.[1]);
   }
   row(
     label,
