@@ -11,9 +11,12 @@ const read = (page) => readFileSync(packagePath(page), "utf8");
 const proseOf = (page) => read(page).replace(/```.*?```/gs, "");
 const captured = (text, pattern) => [...text.matchAll(pattern)].map(([, first]) => first);
 
-const PAGES = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", ...readdirSync(packagePath("docs")).map((name) => `docs/${name}`)].filter(
-  (page) => page.endsWith(".md"),
-);
+const PAGES = [
+  "README.md",
+  "CONTRIBUTING.md",
+  "CHANGELOG.md",
+  ...readdirSync(packagePath("docs")).map((name) => `docs/${name}`),
+].filter((page) => page.endsWith(".md"));
 
 test("the settings table is the schema's", async () => {
   const rows = Object.entries(settingsSchema.shape).map(([name, { def, description }]) => {

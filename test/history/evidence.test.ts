@@ -1,8 +1,8 @@
-import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
 import { recheckNextStream } from "../../libs/history/trailing-check.ts";
 import { concurrently } from "../support/concurrently.ts";
+import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { startBooks, startScreen, verify } from "./support.ts";
 
 async function recheck(world) {

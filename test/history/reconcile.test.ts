@@ -1,10 +1,9 @@
-import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { parse } from "csv-parse/sync";
 import { expect } from "vitest";
 import { reconcile } from "../../libs/admin/reconcile.ts";
 import { startProvider } from "../../libs/simulator/provider.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
-import { eventually } from "../support/world.ts";
+import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
 import { startBooks } from "./support.ts";
 
 /** Books that lack the deposit of 2 stroops. Without a verifier, nothing mends them but the command. */

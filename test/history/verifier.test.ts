@@ -1,9 +1,8 @@
-import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
 import { KeyMarket, tradeTruth } from "../../libs/simulator/creator-keys.ts";
 import { concurrently } from "../support/concurrently.ts";
-import { eventually } from "../support/world.ts";
+import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
 import { modelsOf } from "../trades/support.ts";
 import { startBooks } from "./support.ts";
 

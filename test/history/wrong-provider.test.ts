@@ -79,20 +79,26 @@ concurrently(
   },
 );
 
-concurrently("a long read takes nothing from a provider that changes its history part of the way", async () => {
-  const books = await startBooks({ services: ["poller", "attributor", "store-writer"] });
-  const { world, chain, wallet } = books;
-  for (let ledger = 0; ledger < 12; ledger++)
-    chain.close(Array.from({ length: 100 }, () => books.paying(1)));
-  await world.caughtUp(wallet);
-  await world.stop("poller");
-  const forged = chain.branch();
-  forged.rewind(chain.latestLedger - 1);
-  forged.close([books.paying(666)]);
+concurrently(
+  "a long read takes nothing from a provider that changes its history part of the way",
+  async () => {
+    const books = await startBooks({ services: ["poller", "attributor", "store-writer"] });
+    const { world, chain, wallet } = books;
+    for (let ledger = 0; ledger < 12; ledger++)
+      chain.close(Array.from({ length: 100 }, () => books.paying(1)));
+    await world.caughtUp(wallet);
+    await world.stop("poller");
+    const forged = chain.branch();
+    forged.rewind(chain.latestLedger - 1);
+    forged.close([books.paying(666)]);
 
-  const stream = await findStream(world.context.db, wallet);
-  const reading = reread(world.context, stream, { after: stream.start, through: ledgerEnd(chain.latestLedger) });
-  await reading.next();
-  await serveInstead(world.provider, forged);
-  await expect(reading.next()).rejects.toMatchObject({ kind: "unavailable" });
-});
+    const stream = await findStream(world.context.db, wallet);
+    const reading = reread(world.context, stream, {
+      after: stream.start,
+      through: ledgerEnd(chain.latestLedger),
+    });
+    await reading.next();
+    await serveInstead(world.provider, forged);
+    await expect(reading.next()).rejects.toMatchObject({ kind: "unavailable" });
+  },
+);

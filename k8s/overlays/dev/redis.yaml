@@ -22,7 +22,16 @@ spec:
       containers:
         - name: redis
           image: redis:7
-          args: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction, --requirepass, $(REDISCLI_AUTH)]
+          args:
+            [
+              redis-server,
+              --appendonly,
+              "yes",
+              --maxmemory-policy,
+              noeviction,
+              --requirepass,
+              $(REDISCLI_AUTH),
+            ]
           env:
             - name: REDISCLI_AUTH
               valueFrom:
