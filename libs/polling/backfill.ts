@@ -5,12 +5,11 @@ import { markCovered, noteBacklog } from "../store/progress.ts";
 import { ledgersLeft } from "../streams/progress.ts";
 import { earlier, holds, isEmpty, later, OPEN_END, type Span, without } from "../streams/spans.ts";
 import { HoleSchedule } from "./hole-schedule.ts";
-import { type Reading, readSpan, streamRequest } from "./read-span.ts";
+import { NO_PROVIDER_WAIT_MS, type Reading, readSpan, streamRequest } from "./read-span.ts";
 import type { PollerTools, StreamState } from "./stream-state.ts";
 
 /** Reading side by side pays only where the wait for a page is longer than the work on it. */
 const SLOW_PAGE_MS = 40;
-const NO_PROVIDER_WAIT_MS = 250;
 const FAILURE_WAIT_MS = 1000;
 /** Stands among the reads for the write that ends a backlog. No hole starts here. */
 const ENDING_BACKLOG = -1n;

@@ -3,10 +3,8 @@ import { ledgerEnd } from "../stellar/toid.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { isEmpty, later } from "../streams/spans.ts";
 import { Backfill, type BackfillSlots } from "./backfill.ts";
-import { readSpan, streamRequest } from "./read-span.ts";
+import { NO_PROVIDER_WAIT_MS, readSpan, streamRequest } from "./read-span.ts";
 import { type PollerTools, StreamState } from "./stream-state.ts";
-
-export const NO_PROVIDER_WAIT_MS = 250;
 
 /** Reads one generation of one stream. A wallet on the shared feed has no tail loop of its own. */
 export class Follower {

@@ -15,6 +15,8 @@ import {
 } from "../streams/spans.ts";
 import { extendToRun, firstPage } from "./pages.ts";
 
+export const NO_PROVIDER_WAIT_MS = 250;
+
 export interface Reader {
   pool: SourcePool;
   /** The last ledger that may be read from a source, once its hashes have been checked. 0 if none may. */

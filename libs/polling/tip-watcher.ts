@@ -4,8 +4,8 @@ import type { StreamKind } from "../sources/source.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { LedgerClock } from "./ledger-clock.ts";
 import type { Reader } from "./read-span.ts";
+import { NO_PROVIDER_WAIT_MS } from "./read-span.ts";
 
-const NO_PROVIDER_WAIT_MS = 250;
 /** A ledger that closed this long ago is unlikely to be the newest. */
 const OLD_LEDGER_MS = 12_000;
 
