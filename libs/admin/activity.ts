@@ -67,9 +67,7 @@ export function listContractEvents(
   query: z.output<typeof contractEventQuery>,
 ): Promise<Listing<ContractEventView>> {
   const topics = [query.topic, query.topic_1, query.topic_2, query.topic_3];
-  return listFolded(db, address, query, { topics }, (event) =>
-    presentContractEvent(address, event, event.raw),
-  );
+  return listFolded(db, address, query, { topics }, (event) => presentContractEvent(address, event));
 }
 
 export function listActivity(

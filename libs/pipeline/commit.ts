@@ -47,7 +47,7 @@ async function write(
       kind: "unreadable",
       position: BigInt(position),
       after: after === undefined ? undefined : BigInt(after),
-      raw,
+      raw: JSON.stringify(raw),
       cause,
     }),
   );

@@ -29,7 +29,7 @@ async function placeAgain(
   tx: Transaction,
   stream: Stream,
   provider: string,
-  seen: Deposit & { raw: unknown },
+  seen: Deposit & { raw: string },
 ): Promise<NewEvent[]> {
   const stored = await lockDeposit(tx, seen.id);
   if (!stored) return [];
@@ -46,7 +46,7 @@ async function placeAgain(
     epoch: stream.epoch,
     placed: true,
     provider,
-    raw: JSON.stringify(seen.raw),
+    raw: seen.raw,
   });
   const detail = { from: String(stored.operationId), to: String(operationId) };
   if (status !== stored.status) await audit(tx, "landfall", "deposit.reinstate", seen.id, detail);

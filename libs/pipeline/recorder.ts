@@ -26,7 +26,7 @@ export type Recorder = (
   how: { isRereading: boolean; confirmationDepth: number },
 ) => Promise<Recorded>;
 
-export const conflictLetters = <Seen extends { raw: unknown }>(
+export const conflictLetters = <Seen extends { raw: string }>(
   conflicts: Comparison<Seen>["conflicts"],
   positionOf: (seen: Seen) => bigint,
 ): NewDeadLetter[] =>

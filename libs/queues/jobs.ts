@@ -4,7 +4,7 @@ import { type Span, within } from "../streams/spans.ts";
 import type { Wire, WireContractEvent, WireDeposit } from "./wire.ts";
 
 /** Raised when a payload changes shape. A worker fails any other version, and the poller reads the range again. */
-export const JOB_VERSION = 1;
+export const JOB_VERSION = 2;
 
 /** The range of one stream that a job is complete for, with records that turn out not to matter. */
 export interface RangeJob extends Wire<Span> {

@@ -7,8 +7,9 @@ import type { SeenEvent } from "../trades/views.ts";
 export type Wire<T> = { [Key in keyof T]: WireValue<T[Key]> };
 type WireValue<V> = V extends bigint | Buffer ? string : V;
 
-export type WireDeposit = Wire<AttributedArrival> & { raw: unknown };
-export type WireContractEvent = Wire<ContractEvent> & { activity: Wire<Activity> | null; raw: unknown };
+// From here on a raw record is only stored, so it travels as the JSON text that is stored.
+export type WireDeposit = Wire<AttributedArrival> & { raw: string };
+export type WireContractEvent = Wire<ContractEvent> & { activity: Wire<Activity> | null; raw: string };
 
 const text = (value: bigint | null): string | null => (value === null ? null : String(value));
 const exact = (value: string | null): bigint | null => (value === null ? null : BigInt(value));
@@ -37,14 +38,14 @@ export const depositToWire = (
   metadata: attribution.metadata,
   suggestedCustomerRef: attribution.suggestedCustomerRef,
   quarantineReason: attribution.quarantineReason,
-  raw,
+  raw: JSON.stringify(raw),
 });
 
 export const depositFromWire = (
   wire: WireDeposit,
   wallet: string,
   status: Deposit["status"],
-): Deposit & { raw: unknown } => ({
+): Deposit & { raw: string } => ({
   id: wire.id,
   txHash: wire.txHash,
   outerTxHash: wire.outerTxHash,
@@ -83,7 +84,7 @@ export const contractEventToWire = (
   value,
   fault,
   activity: activity && convertActivity(activity, text),
-  raw,
+  raw: JSON.stringify(raw),
 });
 
 export const contractEventFromWire = ({

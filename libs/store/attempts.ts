@@ -15,7 +15,8 @@ export function logAttempts(
   return copyInto(
     tx,
     deliveryAttempts,
-    made.map(({ eventSeq, attempt: { startedAt, durationMs, statusCode, error, response } }) => ({
+    made,
+    ({ eventSeq, attempt: { startedAt, durationMs, statusCode, error, response } }) => ({
       eventSeq,
       startedAt,
       durationMs,
@@ -23,7 +24,7 @@ export function logAttempts(
       endpointId,
       error,
       response,
-    })),
+    }),
   );
 }
 

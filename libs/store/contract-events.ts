@@ -23,30 +23,29 @@ export function insertContractEvents(tx: Transaction, stream: Stream, fresh: See
   return copyInto(
     tx,
     contractEvents,
-    fresh.map(
-      ({ id, position, ledgerClosedAt, eventIndex, activity, txHash, topics, fault, value, raw }) => ({
-        id,
-        position,
-        ledgerClosedAt,
-        streamId: stream.id,
-        epoch: stream.epoch,
-        eventIndex,
-        setsPrice: activity !== null && setsPrice(activity),
-        type: activity?.type,
-        creator: activity?.creator,
-        actor: activity?.actor,
-        recipient: activity?.recipient,
-        amount: activity?.amount,
-        price: activity?.price,
-        feePaid: activity?.feePaid,
-        txHash,
-        topic: topicText(topics?.[0]),
-        fault,
-        topics: topics && JSON.stringify(topics),
-        value: JSON.stringify(value),
-        raw: JSON.stringify(raw),
-      }),
-    ),
+    fresh,
+    ({ id, position, ledgerClosedAt, eventIndex, activity, txHash, topics, fault, value, raw }) => ({
+      id,
+      position,
+      ledgerClosedAt,
+      streamId: stream.id,
+      epoch: stream.epoch,
+      eventIndex,
+      setsPrice: activity !== null && setsPrice(activity),
+      type: activity?.type,
+      creator: activity?.creator,
+      actor: activity?.actor,
+      recipient: activity?.recipient,
+      amount: activity?.amount,
+      price: activity?.price,
+      feePaid: activity?.feePaid,
+      txHash,
+      topic: topicText(topics?.[0]),
+      fault,
+      topics: topics && JSON.stringify(topics),
+      value: JSON.stringify(value),
+      raw,
+    }),
   );
 }
 
@@ -77,7 +76,7 @@ export async function queryContractEvents(
     fault: row.fault,
     topics: row.topics === null ? null : JSON.parse(row.topics),
     value: JSON.parse(row.value),
-    raw: JSON.parse(row.raw),
+    raw: row.raw,
     activity:
       type && creator && actor
         ? ({ type, creator, actor, recipient, amount, price, feePaid } satisfies Activity)

@@ -21,21 +21,26 @@ function encode(value: Value): string {
   return value instanceof Date ? value.toISOString() : `\\\\x${value.toString("hex")}`;
 }
 
-/** Inserts rows with COPY, the cheapest way for both sides. Every row must have the keys of the first. */
-export async function copyInto<T extends Table>(
+/**
+ * Inserts a row for each item with COPY, the cheapest way for both sides. Every row must have the keys of the first, in order.
+ * Rows are made as they are sent, so that they are garbage before the collector has to move them.
+ */
+export async function copyInto<T extends Table, Item>(
   tx: Transaction,
   table: T,
-  rows: { [Key in keyof T["$inferInsert"]]: Value }[],
+  items: Item[],
+  rowOf: (item: Item, index: number) => { [Key in keyof T["$inferInsert"]]: Value },
 ): Promise<void> {
-  if (!rows[0]) return;
-  const keys = Object.keys(rows[0]) as (keyof T["$inferInsert"] & string)[];
-  const columns = keys.map((key) => `"${toSnakeCase(key)}"`).join(", ");
+  if (items[0] === undefined) return;
+  const columns = Object.keys(rowOf(items[0], 0))
+    .map((key) => `"${toSnakeCase(key)}"`)
+    .join(", ");
   const stream = tx.$client.query(copyFrom(`copy ${getTableName(table)} (${columns}) from stdin`));
   // One chunk at a time: pg-copy-streams throws from an event handler if Postgres refuses a row while it holds several.
   await pipeline(function* () {
     let chunk = "";
-    for (const row of rows) {
-      chunk += `${keys.map((key) => encode(row[key])).join("\t")}\n`;
+    for (const [index, item] of items.entries()) {
+      chunk += `${Object.values<Value>(rowOf(item, index)).map(encode).join("\t")}\n`;
       if (chunk.length < CHUNK_LENGTH) continue;
       yield chunk;
       chunk = "";

@@ -6,8 +6,7 @@ import type { Queryable, Transaction } from "./database.ts";
 import { currentEpoch } from "./installation.ts";
 import { deadLetters, type Stream, streams } from "./schema/streams.ts";
 
-export type NewDeadLetter = Pick<typeof deadLetters.$inferSelect, "position" | "kind" | "cause"> & {
-  raw: unknown;
+export type NewDeadLetter = Pick<typeof deadLetters.$inferSelect, "position" | "kind" | "cause" | "raw"> & {
   after?: bigint;
 };
 export type DeadLetter = typeof deadLetters.$inferSelect & { stream: string };
@@ -20,9 +19,8 @@ export async function insertDeadLetters(
 ): Promise<void> {
   if (letters.length === 0) return;
   const rows = letters.map((letter) => {
-    const raw = JSON.stringify(letter.raw);
-    const digest = hash("sha256", `${letter.position} ${raw}`);
-    return [digest, { ...letter, streamId: stream.id, epoch: stream.epoch, provider, raw, digest }] as const;
+    const digest = hash("sha256", `${letter.position} ${letter.raw}`);
+    return [digest, { ...letter, streamId: stream.id, epoch: stream.epoch, provider, digest }] as const;
   });
   await tx
     .insert(deadLetters)

@@ -27,7 +27,14 @@ export async function beginStaging(tx: Transaction): Promise<void> {
 }
 
 export const stageCustomers = (tx: Transaction, rows: CustomerRow[]): Promise<void> =>
-  copyInto(tx, staged, rows);
+  copyInto(tx, staged, rows, ({ line, customerRef, muxedId, hasId, memoText, metadata }) => ({
+    line,
+    customerRef,
+    muxedId,
+    hasId,
+    memoText,
+    metadata,
+  }));
 
 const repeats = (column: string, name: string, among: SQL): SQL => sql`
   select line, format('%s %s is also on line %s', ${name}::text, to_json(value::text), first) as message

@@ -1,4 +1,4 @@
-import { type SQL, sql } from "drizzle-orm";
+import { type Param, type SQL, sql } from "drizzle-orm";
 import { type EventType, eventBody, type NewEvent } from "../webhooks/event.ts";
 import { copyInto } from "./copy.ts";
 import { only, rowsOf, type Transaction } from "./database.ts";
@@ -43,29 +43,32 @@ export async function emit(tx: Transaction, newEvents: NewEvent[]): Promise<Wake
   );
   const first = firstSeqOf(BigInt(batch.id));
   const timestamp = new Date().toISOString();
-  await copyInto(
-    tx,
-    events,
-    newEvents.map((event, index) => ({
-      seq: first + BigInt(index),
-      streamId: event.streamId,
-      id: event.id,
-      type: event.type,
-      creator: event.creator,
-      body: eventBody(event, timestamp),
-    })),
-  );
+  await copyInto(tx, events, newEvents, (event, index) => ({
+    seq: first + BigInt(index),
+    streamId: event.streamId,
+    id: event.id,
+    type: event.type,
+    creator: event.creator,
+    body: eventBody(event, timestamp),
+  }));
   if (!batch.has_endpoints) return NOTHING_OWED;
-  const streamIds = sql.param([...new Set(newEvents.map(({ streamId }) => streamId ?? null))]);
+  const among = (read: (event: NewEvent) => unknown): Param =>
+    sql.param([...new Set(newEvents.map((event) => read(event) ?? null))]);
+  const streamIds = among(({ streamId }) => streamId);
   const owed = await rowsOf<{ endpoint_id: string }>(
     tx,
-    sql`with owed as (
+    // Candidates only spare comparing every event with every endpoint.
+    sql`with candidates as materialized (
+        select id, deleted_at, event_types, wallet_id, contract_id, creator from endpoints
+        where deleted_at is null and coalesce(event_types && ${among(({ type }) => type)}::text[], true)
+          and (num_nonnulls(wallet_id, contract_id, creator) = 0 or array_position(${streamIds}::integer[], null) > 0
+            or wallet_id = any(${streamIds}::integer[])
+            or case when creator is null then contract_id = any(${streamIds}::integer[])
+              else creator = any(${among(({ creator }) => creator)}::text[]) end)
+      ), owed as (
         insert into deliveries (event_seq, endpoint_id)
-        select events.seq, endpoints.id from events join endpoints on ${subscribes}
+        select events.seq, endpoints.id from events join candidates endpoints on ${subscribes}
         where events.seq between ${first} and ${first + BigInt(newEvents.length - 1)}
-          -- Spares comparing every event with the endpoints of other wallets.
-          and (coalesce(endpoints.wallet_id = any(${streamIds}::integer[]), true)
-            or num_nonnulls(endpoints.contract_id, endpoints.creator) > 0)
         returning endpoint_id)
       select distinct endpoint_id from owed`,
   );

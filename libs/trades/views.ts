@@ -60,28 +60,28 @@ export const presentActivity = (contract: string, event: Origin, activity: Activ
   event_index: event.eventIndex,
 });
 
-export const presentContractEvent = (
-  contract: string,
-  event: ContractEvent,
-  raw: unknown,
-): ContractEventView => ({
-  id: event.id,
-  contract_id: contract,
-  topics: event.topics,
-  value: event.value,
-  topics_xdr: (raw as { topic?: unknown }).topic ?? null,
-  value_xdr: (raw as { value?: unknown }).value ?? null,
-  fault: event.fault,
-  ledger_closed_at: event.ledgerClosedAt,
-  ledger: ledgerOf(event.position),
-  tx_hash: event.txHash,
-  operation_id: String(event.position),
-  event_index: event.eventIndex,
-});
-
 export interface SeenEvent extends ContractEvent {
   activity: Activity | null;
-  raw: unknown;
+  /** JSON text. */
+  raw: string;
+}
+
+export function presentContractEvent(contract: string, event: SeenEvent): ContractEventView {
+  const { topic = null, value = null } = JSON.parse(event.raw);
+  return {
+    id: event.id,
+    contract_id: contract,
+    topics: event.topics,
+    value: event.value,
+    topics_xdr: topic,
+    value_xdr: value,
+    fault: event.fault,
+    ledger_closed_at: event.ledgerClosedAt,
+    ledger: ledgerOf(event.position),
+    tx_hash: event.txHash,
+    operation_id: String(event.position),
+    event_index: event.eventIndex,
+  };
 }
 
 /** A trade has an event of its own, so it is repeated as `contract.event` only while some endpoint takes that. */
@@ -104,6 +104,6 @@ export function announceContractEvent(
   if (activity?.type === "KEY_BOUGHT") add("trade.bought", presentActivity(stream.address, event, activity));
   if (activity?.type === "KEY_SOLD") add("trade.sold", presentActivity(stream.address, event, activity));
   if (event.topics && (isRawWanted || announced.length === 0))
-    add("contract.event", presentContractEvent(stream.address, event, event.raw));
+    add("contract.event", presentContractEvent(stream.address, event));
   return announced;
 }

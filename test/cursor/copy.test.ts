@@ -8,16 +8,12 @@ test("a COPY that is refused while its socket is full fails, and the pool goes o
   const world = await startWorld({ services: [] });
   const copy = (sequences) =>
     inTransaction(world.context.db, (tx) =>
-      copyInto(
-        tx,
-        checkpoints,
-        sequences.map((sequence) => ({
-          sequence,
-          hash: "0".repeat(4000),
-          closedAt: new Date(),
-          provider: "simulated",
-        })),
-      ),
+      copyInto(tx, checkpoints, sequences, (sequence) => ({
+        sequence,
+        hash: "0".repeat(4000),
+        closedAt: new Date(),
+        provider: "simulated",
+      })),
     );
   await expect(copy(Array(5000).fill(1))).rejects.toSatisfy(isUniqueViolation);
   await copy([1, 2]);
