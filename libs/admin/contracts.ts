@@ -47,7 +47,7 @@ export async function listContracts(
   db: Database,
   { limit, cursor }: PageQuery,
 ): Promise<Listing<ContractView>> {
-  const rows = await selectContracts(db, { before: decodeSerialCursor(cursor) }, limit + 1);
+  const rows = await selectContracts(db, decodeSerialCursor(cursor), limit + 1);
   return toListing(rows, limit, ({ stream }) => [stream.id], presentContract);
 }
 

@@ -67,7 +67,7 @@ export const getWallet = async (db: Queryable, account: string): Promise<WalletV
   presentWallet(await requireWallet(db, account));
 
 export async function listWallets(db: Database, { limit, cursor }: PageQuery): Promise<Listing<WalletView>> {
-  const rows = await selectWallets(db, { before: decodeSerialCursor(cursor) }, limit + 1);
+  const rows = await selectWallets(db, decodeSerialCursor(cursor), limit + 1);
   return toListing(rows, limit, ({ stream }) => [stream.id], presentWallet);
 }
 

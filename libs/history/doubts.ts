@@ -49,6 +49,11 @@ export class Doubts {
     return this.#due.length > 0;
   }
 
+  /** For when none is left, so that a later doubt about the same deposit starts from no denials. */
+  forget(): void {
+    this.#cases.clear();
+  }
+
   async settle({ through, witnesses }: Upheld): Promise<void> {
     for (const { deposit, stream } of this.#due.splice(0)) {
       const known = this.#cases.get(deposit.id);

@@ -1,8 +1,9 @@
 import type { Closable } from "../queues/queues.ts";
 import type { Context } from "../runtime/context.ts";
 import { every, Loop } from "../runtime/loop.ts";
-import { newestCheckpoint, pruneCheckpoints } from "../store/checkpoints.ts";
-import { recordTip, requireInstallation } from "../store/installation.ts";
+import { pruneCheckpoints } from "../store/checkpoints.ts";
+import { readHistoryState } from "../store/history-state.ts";
+import { recordTip } from "../store/installation.ts";
 import { hasPendingThrough } from "../store/unsettled-deposits.ts";
 import { checkHistory } from "./check-history.ts";
 import { confirmThrough } from "./confirm.ts";
@@ -38,23 +39,20 @@ export class Verifier implements Closable {
 
   async #tick(): Promise<void> {
     const { db, pool, settings } = this.context;
-    const [{ dispute, haltReason, isCheckWanted, tipSeenAt }, newest] = await Promise.all([
-      requireInstallation(db),
-      newestCheckpoint(db),
-    ]);
+    const { dispute, haltReason, isCheckWanted, tipSeenAt, hashedLedger, hashedAtMs, hasUnsettledDeposits } =
+      await readHistoryState(db);
     const isTroubled = dispute !== null || haltReason !== null;
     const confirmable = Math.min(
-      (newest?.sequence ?? 0) - settings.CONFIRMATION_DEPTH,
+      hashedLedger - settings.CONFIRMATION_DEPTH,
       dispute?.after ?? Number.POSITIVE_INFINITY,
     );
+    if (!hasUnsettledDeposits) this.#doubts.forget();
     const hasWork =
       !haltReason &&
+      hasUnsettledDeposits &&
       ((await hasPendingThrough(db, confirmable)) || (!dispute && (await this.#doubts.areDue())));
     // Each hash that a poller adds is linked to the one before, which is a check of its provider already.
-    const checkedAt = Math.max(
-      this.#checkedAt,
-      pool.members.length === 1 && !isTroubled ? (newest?.takenAt.getTime() ?? 0) : 0,
-    );
+    const checkedAt = Math.max(this.#checkedAt, pool.members.length === 1 && !isTroubled ? hashedAtMs : 0);
     const isDue = Date.now() - checkedAt >= (isTroubled ? TROUBLED_CHECK_INTERVAL_MS : CHECK_INTERVAL_MS);
     if (!hasWork && !isDue && !isCheckWanted) return;
 

@@ -5,7 +5,7 @@ import { reach } from "../streams/spans.ts";
 import type { ReadRequest } from "./read-span.ts";
 
 const TRIES_AT_A_JUMP = 3;
-const RUN_RECORDS = 500;
+const RUN_RECORDS = 800;
 const RUN_PATIENCE_MS = 250;
 
 /** Adds the pages that follow at once, since a job's own cost is that of some hundreds of records. */

@@ -1,7 +1,7 @@
 import { and, desc, eq, isNotNull, lte, type SQL, sql } from "drizzle-orm";
 import type { ActivityType } from "../trades/activity.ts";
 import { when } from "./conditions.ts";
-import { inSeries, isPast, queryContractEvents, type StoredEvent } from "./contract-events.ts";
+import { inSeries, isParty, isPast, queryContractEvents, type StoredEvent } from "./contract-events.ts";
 import type { Contract } from "./contracts.ts";
 import type { Queryable } from "./database.ts";
 import { contractEvents } from "./schema/trades.ts";
@@ -31,8 +31,8 @@ const isFolded = ({ stream, foldedThrough }: Contract, filter: EventFilter): SQL
     hasTopic(filter.topics?.[0], 0),
     filter.only && isNotNull(contractEvents.type),
     filter.only === "prices" ? sql`sets_price is true` : undefined,
-    when(filter.creator, (value) => eq(contractEvents.creator, value)),
-    when(filter.actor, (value) => eq(contractEvents.actor, value)),
+    when(filter.creator, (value) => isParty("creator", value, stream)),
+    when(filter.actor, (value) => isParty("actor", value, stream)),
     when(filter.type, (value) => eq(contractEvents.type, value)),
     when(filter.before, (key) => isPast("<", key)),
   );

@@ -1,5 +1,6 @@
 import { and, asc, desc, eq, gt, lt, or, sql } from "drizzle-orm";
 import type { Customer, Customers, Routing } from "../deposits/attribution.ts";
+import { anyOf, when } from "./conditions.ts";
 import { type Queryable, rowsOf, type Transaction } from "./database.ts";
 import { type Address, addresses } from "./schema/deposits.ts";
 
@@ -29,10 +30,10 @@ export const selectAddresses = (
     .where(
       and(
         eq(addresses.streamId, streamId),
-        filter.customerRef === undefined ? undefined : eq(addresses.customerRef, filter.customerRef),
-        filter.muxedId === undefined ? undefined : eq(addresses.muxedId, filter.muxedId),
-        filter.memoText === undefined ? undefined : eq(addresses.memoText, filter.memoText),
-        filter.before === undefined ? undefined : lt(addresses.id, filter.before),
+        when(filter.customerRef, (value) => eq(addresses.customerRef, value)),
+        when(filter.muxedId, (value) => eq(addresses.muxedId, value)),
+        when(filter.memoText, (value) => eq(addresses.memoText, value)),
+        when(filter.before, (value) => lt(addresses.id, value)),
       ),
     )
     .orderBy(desc(addresses.id))
@@ -58,9 +59,9 @@ export async function lookUpCustomers(
   // The wallet is kept out of the index condition, or stale statistics can lead to a scan of all its customers.
   const rows = await rowsOf<Customer & { muxed_id: string; memo_text: string | null }>(
     db,
-    sql`select ${columns} from addresses where muxed_id = any(${`{${ids.join()}}`}::numeric[]) and stream_id + 0 = ${streamId}
+    sql`select ${columns} from addresses where muxed_id = ${anyOf(`{${ids.join()}}`, "numeric")} and stream_id + 0 = ${streamId}
       union all
-      select ${columns} from addresses where memo_text = any(${sql.param(texts)}::text[]) and stream_id + 0 = ${streamId}`,
+      select ${columns} from addresses where memo_text = ${anyOf(texts, "text")} and stream_id + 0 = ${streamId}`,
   );
   for (const row of rows) {
     customers.byId.set(BigInt(row.muxed_id), row);
@@ -81,7 +82,7 @@ export const customersWith = (
     .where(
       or(
         eq(addresses.memoText, memoText),
-        muxedId === undefined ? undefined : eq(addresses.muxedId, muxedId),
+        when(muxedId, (value) => eq(addresses.muxedId, value)),
       ),
     );
 

@@ -1,6 +1,6 @@
 import { desc, gt, lte, sql } from "drizzle-orm";
-import { when } from "./conditions.ts";
-import { type Database, inTransaction, type Queryable, type Transaction } from "./database.ts";
+import { MAX_LEDGER } from "../stellar/toid.ts";
+import { builtOnce, type Database, inTransaction, type Queryable, type Transaction } from "./database.ts";
 import { lockInstallation } from "./installation.ts";
 import { type Checkpoint, checkpoints } from "./schema/history.ts";
 
@@ -8,14 +8,21 @@ import { type Checkpoint, checkpoints } from "./schema/history.ts";
 export const DEEPEST_REWIND = 100;
 const KEPT_LEDGERS = 1000;
 
-/** Newest first. */
-export const selectCheckpoints = (db: Queryable, limit: number, through?: number): Promise<Checkpoint[]> =>
+const selectNewest = builtOnce((db) =>
   db
     .select()
     .from(checkpoints)
-    .where(when(through, (sequence) => lte(checkpoints.sequence, sequence)))
+    .where(lte(checkpoints.sequence, sql.placeholder("through")))
     .orderBy(desc(checkpoints.sequence))
-    .limit(limit);
+    .limit(sql.placeholder("limit")),
+);
+
+/** Newest first. */
+export const selectCheckpoints = (
+  db: Queryable,
+  limit: number,
+  through = MAX_LEDGER,
+): Promise<Checkpoint[]> => selectNewest(db, { limit, through });
 
 export const newestCheckpoint = async (db: Queryable, through?: number): Promise<Checkpoint | undefined> =>
   (await selectCheckpoints(db, 1, through))[0];

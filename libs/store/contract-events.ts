@@ -1,14 +1,15 @@
-import { and, asc, between, getTableColumns, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, between, getTableColumns, or, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import type { Span } from "../streams/spans.ts";
 import { type Activity, setsPrice } from "../trades/activity.ts";
 import { topicText } from "../trades/contract-event.ts";
 import type { Interpretation } from "../trades/interpret.ts";
 import type { SeenEvent } from "../trades/views.ts";
 import { plainId } from "./columns.ts";
+import { anyOf } from "./conditions.ts";
 import { copyInto } from "./copy.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import type { Stream } from "./schema/streams.ts";
-import { contractEvents } from "./schema/trades.ts";
+import { contractEvents, partyKey } from "./schema/trades.ts";
 
 export type StoredEvent = SeenEvent & { epoch: number };
 
@@ -16,7 +17,12 @@ export type StoredEvent = SeenEvent & { epoch: number };
 export const inSeries = (stream: Stream): SQL =>
   sql`${contractEvents.streamId} = ${stream.id} and ${contractEvents.epoch} = ${stream.epoch}`;
 
-export const hasEventId = (ids: string[]): SQL => sql`${contractEvents.id} = any(${sql.param(ids)}::uuid[])`;
+/** Finds an address's rows by its `partyKey`. The exact test is wrapped, so that the planner reaches for no other index. */
+export const isParty = (column: "creator" | "actor", address: SQLWrapper | string, { id }: Stream): SQL =>
+  sql`${partyKey(sql.raw(column), sql`stream_id`)} = ${partyKey(address, id)}
+    and coalesce(${sql.raw(column)} = ${address} and stream_id = ${id}, false)`;
+
+export const hasEventId = (ids: string[]): SQL => sql`${contractEvents.id} = ${anyOf(ids, "uuid")}`;
 
 /** Fails with a unique violation if any of them is there already. */
 export function insertContractEvents(tx: Transaction, stream: Stream, fresh: SeenEvent[]): Promise<void> {

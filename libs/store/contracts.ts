@@ -1,33 +1,33 @@
-import { and, desc, eq, sql } from "drizzle-orm";
-import { when } from "./conditions.ts";
-import type { Queryable, Transaction } from "./database.ts";
+import { desc, eq, type SQL } from "drizzle-orm";
+import { type Buildable, builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { type Stream, streams } from "./schema/streams.ts";
 import { contracts } from "./schema/trades.ts";
+import { hasGivenAddress, isListedAfter } from "./streams.ts";
 
 export type Contract = Omit<typeof contracts.$inferSelect, "streamId"> & { stream: Stream };
 
-export function selectContracts(
-  db: Queryable,
-  filter: { address?: string; before?: bigint },
-  limit: number,
-): Promise<Contract[]> {
-  const { mapping, foldedThrough, needsRebuild } = contracts;
-  return db
-    .select({ stream: streams, mapping, foldedThrough, needsRebuild })
+const { mapping, foldedThrough, needsRebuild } = contracts;
+const columns = { stream: streams, mapping, foldedThrough, needsRebuild };
+
+const newestFirst = (db: Queryable, where: SQL | undefined, limit: number): Buildable<Contract[]> =>
+  db
+    .select(columns)
     .from(contracts)
     .innerJoin(streams, eq(streams.id, contracts.streamId))
-    .where(
-      and(
-        when(filter.address, (value) => eq(streams.address, value)),
-        when(filter.before, (value) => sql`${streams.id} < ${value}::bigint`),
-      ),
-    )
+    .where(where)
     .orderBy(desc(streams.id))
     .limit(limit);
-}
+
+export const selectContracts = (
+  db: Queryable,
+  before: bigint | undefined,
+  limit: number,
+): Promise<Contract[]> => newestFirst(db, isListedAfter(before), limit);
+
+const selectContract = builtOnce((db) => newestFirst(db, hasGivenAddress, 1));
 
 export const findContract = async (db: Queryable, address: string): Promise<Contract | undefined> =>
-  (await selectContracts(db, { address }, 1))[0];
+  (await selectContract(db, { address }))[0];
 
 export async function insertContract(tx: Transaction, values: typeof contracts.$inferInsert): Promise<void> {
   await tx.insert(contracts).values(values);

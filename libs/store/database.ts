@@ -76,6 +76,25 @@ export function inSnapshot<Result>(
   return inTransaction(db, patiently, "repeatable read");
 }
 
+type Values = Record<string, unknown>;
+type Runnable<Result> = { execute(values?: Values): Promise<Result> };
+export type Buildable<Result> = Promise<Result> & { prepare(name: string): Runnable<Result> };
+
+/**
+ * For a query that runs with every job or tick: building its text costs drizzle more than Postgres takes to
+ * answer. The statement has no name, so it also works through PgBouncer.
+ */
+export function builtOnce<Result>(
+  build: (db: Queryable) => Buildable<Result>,
+): (db: Queryable, values?: Values) => Promise<Result> {
+  const built = new WeakMap<Queryable, Runnable<Result>>();
+  return (db, values) => {
+    const query = built.get(db) ?? build(db).prepare("");
+    built.set(db, query);
+    return query.execute(values);
+  };
+}
+
 export const rowsOf = async <Row>(db: Queryable, query: SQL): Promise<Row[]> =>
   (await db.execute(query)).rows as Row[];
 

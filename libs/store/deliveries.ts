@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { inMs } from "./conditions.ts";
+import { anyOf, inMs } from "./conditions.ts";
 import { only, type Queryable, rowsOf, type Transaction } from "./database.ts";
 
 export interface Delivery {
@@ -14,7 +14,7 @@ export interface Delivery {
 }
 
 const hasSeq = (deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
-  sql`event_seq = any(${`{${deliveries.map(({ eventSeq }) => eventSeq).join()}}`}::bigint[])`;
+  sql`event_seq = ${anyOf(`{${deliveries.map(({ eventSeq }) => eventSeq).join()}}`, "bigint")}`;
 
 /** The endpoint is kept out of the index condition, so that a long backlog is never scanned for a few rows. */
 export const isAmong = (endpointId: string, deliveries: Pick<Delivery, "eventSeq">[]): SQL =>

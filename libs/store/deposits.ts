@@ -3,6 +3,7 @@ import { type Deposit, isCreditable } from "../deposits/deposit.ts";
 import { isPossiblySettled } from "../deposits/restore.ts";
 import type { Span } from "../streams/spans.ts";
 import { plainId } from "./columns.ts";
+import { anyOf } from "./conditions.ts";
 import { copyInto } from "./copy.ts";
 import type { Queryable, Transaction } from "./database.ts";
 import { addresses, type DepositRow, deposits } from "./schema/deposits.ts";
@@ -73,7 +74,7 @@ export async function queryDeposits(
   return (await query).map((row) => Object.assign(row, { possiblySettled: isPossiblySettled(row, row) }));
 }
 
-export const hasId = (ids: string[]): SQL => sql`${deposits.id} = any(${sql.param(ids)}::uuid[])`;
+export const hasId = (ids: string[]): SQL => sql`${deposits.id} = ${anyOf(ids, "uuid")}`;
 
 export const findDeposit = async (db: Queryable, id: string): Promise<StoredDeposit | undefined> =>
   (await queryDeposits(db, eq(deposits.id, id)))[0];

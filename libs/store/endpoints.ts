@@ -1,10 +1,22 @@
-import { and, desc, eq, getTableColumns, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
+import {
+  and,
+  desc,
+  eq,
+  getTableColumns,
+  isNull,
+  lt,
+  lte,
+  type Placeholder,
+  type SQL,
+  sql,
+} from "drizzle-orm";
 import type { PgUpdateSetSource } from "drizzle-orm/pg-core";
 import { inMs, when } from "./conditions.ts";
-import { only, type Queryable, type Transaction } from "./database.ts";
+import { builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { deliveries, type Endpoint, endpoints, events } from "./schema/outbox.ts";
 
-const exists = (id: string): SQL | undefined => and(eq(endpoints.id, id), isNull(endpoints.deletedAt));
+const exists = (id: string | Placeholder): SQL | undefined =>
+  and(eq(endpoints.id, id), isNull(endpoints.deletedAt));
 
 const elapsedMs = (since: SQL): SQL<number> =>
   sql`extract(epoch from now() - ${since}) * 1000`.mapWith(Number);
@@ -24,11 +36,25 @@ export type LiveEndpoint = Endpoint & {
   unspentMs: number;
 };
 
+const selectLive = builtOnce((db) =>
+  db
+    .select(liveColumns)
+    .from(endpoints)
+    .where(exists(sql.placeholder("id"))),
+);
+const selectForChange = builtOnce((db) =>
+  db
+    .select(liveColumns)
+    .from(endpoints)
+    .where(exists(sql.placeholder("id")))
+    .for("update"),
+);
+
 export const findEndpoint = async (db: Queryable, id: string): Promise<LiveEndpoint | undefined> =>
-  (await db.select(liveColumns).from(endpoints).where(exists(id)))[0];
+  (await selectLive(db, { id }))[0];
 
 export const lockEndpoint = async (tx: Transaction, id: string): Promise<LiveEndpoint | undefined> =>
-  (await tx.select(liveColumns).from(endpoints).where(exists(id)).for("update"))[0];
+  (await selectForChange(tx, { id }))[0];
 
 /** One endpoint or all. Whoever changes deliveries in bulk locks their endpoints first. */
 export async function lockEndpoints(tx: Transaction, id: string | undefined): Promise<void> {
@@ -40,10 +66,9 @@ export async function lockEndpoints(tx: Transaction, id: string | undefined): Pr
     .for("update");
 }
 
-export const insertEndpoint = async (
-  tx: Transaction,
-  values: typeof endpoints.$inferInsert,
-): Promise<Endpoint> => only(await tx.insert(endpoints).values(values).returning());
+export async function insertEndpoint(tx: Transaction, values: typeof endpoints.$inferInsert): Promise<void> {
+  await tx.insert(endpoints).values(values);
+}
 
 export async function updateEndpoint(
   tx: Transaction,

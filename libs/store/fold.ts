@@ -2,7 +2,7 @@ import { eq, type SQL, sql } from "drizzle-orm";
 import { cursorOf } from "../streams/progress.ts";
 import { earlier, later, type Span } from "../streams/spans.ts";
 import { ACTOR_SIGN } from "../trades/activity.ts";
-import { deleteContractEvents, hasEventId, inSeries } from "./contract-events.ts";
+import { deleteContractEvents, hasEventId, inSeries, isParty } from "./contract-events.ts";
 import { updateContract } from "./contracts.ts";
 import { only, rowsOf, type Transaction } from "./database.ts";
 import type { Stream } from "./schema/streams.ts";
@@ -56,7 +56,7 @@ async function addUp(tx: Transaction, stream: Stream, which: SQL, sign: 1 | -1):
 /** The query for one creator's trade that sets a price: the first, or the last up to a position. */
 export const pricingTrade = (stream: Stream, creator: SQL, through: SQL, order: "asc" | "desc"): SQL =>
   sql`select price, ledger_closed_at from contract_events
-    where creator = ${creator} and ${inSeries(stream)} and type is not null and position <= ${through} and sets_price is true
+    where ${isParty("creator", creator, stream)} and epoch = ${stream.epoch} and type is not null and position <= ${through} and sets_price is true
     order by position ${sql.raw(order)}, event_index ${sql.raw(order)} limit 1`;
 
 /** The last trade in chain order sets the price, wherever the events that were just folded lie. */
@@ -115,5 +115,5 @@ export async function unfoldAfter(tx: Transaction, stream: Stream, position: big
   await reprice(tx, stream, touched, position);
   await tx.execute(sql`
     delete from creators where stream_id = ${stream.id} and creator = any(${sql.param(touched)}::text[])
-      and not exists (select from contract_events where creator = creators.creator and ${inSeries(stream)} and type is not null)`);
+      and not exists (select from contract_events where ${isParty("creator", sql`creators.creator`, stream)} and epoch = ${stream.epoch} and type is not null)`);
 }

@@ -1,5 +1,5 @@
 import { and, eq, gt, lt, sql } from "drizzle-orm";
-import type { Database } from "./database.ts";
+import { builtOnce, type Database } from "./database.ts";
 import { heartbeats } from "./schema/streams.ts";
 
 export const HEARTBEAT_INTERVAL_MS = 2000;
@@ -8,23 +8,23 @@ export const HEARTBEAT_INTERVAL_MS = 2000;
 const isAlive = gt(heartbeats.seenAt, sql`now() - interval '7 seconds'`);
 
 export async function beat(db: Database, services: string[], instance: string): Promise<void> {
-  await db
-    .insert(heartbeats)
-    .values(services.map((service) => ({ service, instance })))
-    .onConflictDoUpdate({ target: [heartbeats.service, heartbeats.instance], set: { seenAt: sql`now()` } });
+  await db.execute(sql`insert into heartbeats (service, instance) select unnest(${sql.param(services)}::text[]), ${instance}
+    on conflict (service, instance) do update set seen_at = now()`);
 }
 
 export async function signOff(db: Database, instance: string): Promise<void> {
   await db.delete(heartbeats).where(eq(heartbeats.instance, instance));
 }
 
-export async function liveInstances(db: Database, service: string): Promise<string[]> {
-  const rows = await db
+const selectLive = builtOnce((db) =>
+  db
     .select({ instance: heartbeats.instance })
     .from(heartbeats)
-    .where(and(eq(heartbeats.service, service), isAlive));
-  return rows.map(({ instance }) => instance);
-}
+    .where(and(eq(heartbeats.service, sql.placeholder("service")), isAlive)),
+);
+
+export const liveInstances = async (db: Database, service: string): Promise<string[]> =>
+  (await selectLive(db, { service })).map(({ instance }) => instance);
 
 export interface ServicePulse {
   service: string;

@@ -1,17 +1,19 @@
 import { sql } from "drizzle-orm";
 import { refuseField } from "../input/refusal.ts";
-import { type Database, only, type Queryable, type Transaction } from "./database.ts";
+import { builtOnce, type Database, only, type Queryable, type Transaction } from "./database.ts";
 import { installation } from "./schema/streams.ts";
 
 export type Installation = typeof installation.$inferSelect;
 
 export const currentEpoch = sql`(select epoch from installation)`;
 
+const selectInstallation = builtOnce((db) => db.select().from(installation));
+
 export const readInstallation = async (db: Queryable): Promise<Installation | undefined> =>
-  (await db.select().from(installation))[0];
+  (await selectInstallation(db))[0];
 
 export const requireInstallation = async (db: Queryable): Promise<Installation> =>
-  only(await db.select().from(installation));
+  only(await selectInstallation(db));
 
 /** Ties an empty database to a network, and refuses any other network afterwards. */
 export async function bindNetwork(db: Database, passphrase: string): Promise<void> {
@@ -22,13 +24,19 @@ export async function bindNetwork(db: Database, passphrase: string): Promise<voi
   }
 }
 
-export async function recordTip(db: Database, tipLedger: number): Promise<void> {
-  await db.update(installation).set({ tipLedger, tipSeenAt: sql`now()` });
+const updateTip = builtOnce((db) =>
+  db.update(installation).set({ tipLedger: sql`${sql.placeholder("ledger")}`, tipSeenAt: sql`now()` }),
+);
+
+export async function recordTip(db: Database, ledger: number): Promise<void> {
+  await updateTip(db, { ledger });
 }
+
+const selectForChange = builtOnce((db) => db.select().from(installation).for("no key update"));
 
 /** Whoever changes the record of history takes this first, so that such changes take turns. */
 export const lockInstallation = async (tx: Transaction): Promise<Installation> =>
-  only(await tx.select().from(installation).for("no key update"));
+  only(await selectForChange(tx));
 
 export async function updateInstallation(db: Queryable, changes: Partial<Installation>): Promise<void> {
   await db.update(installation).set(changes);

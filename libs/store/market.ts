@@ -1,7 +1,7 @@
 import { and, type SQL, sql } from "drizzle-orm";
 import type { CreatorState } from "../trades/completeness.ts";
 import { when } from "./conditions.ts";
-import { inSeries } from "./contract-events.ts";
+import { inSeries, isParty } from "./contract-events.ts";
 import type { Contract } from "./contracts.ts";
 import { type Queryable, rowsOf } from "./database.ts";
 import { pricingTrade } from "./fold.ts";
@@ -59,7 +59,7 @@ export const selectHolders = (
   rowsOf(
     db,
     sql`select owner, balance from holdings
-      where creator = ${creator} and stream_id = ${stream.id} and balance > 0
+      where ${isParty("creator", creator, stream)} and balance > 0
         and ${after ? sql`(-balance, owner) > (-${after.balance}::numeric, ${after.owner})` : sql`true`}
       order by -balance, owner limit ${limit}`,
   );

@@ -1,5 +1,6 @@
 import { type Param, type SQL, sql } from "drizzle-orm";
 import { type EventType, eventBody, type NewEvent } from "../webhooks/event.ts";
+import { anyOf } from "./conditions.ts";
 import { copyInto } from "./copy.ts";
 import { only, rowsOf, type Transaction } from "./database.ts";
 import { events } from "./schema/outbox.ts";
@@ -84,7 +85,10 @@ export async function unwritten(tx: Transaction, newEvents: NewEvent[]): Promise
   if (newEvents.length === 0) return newEvents;
   const written = await rowsOf<{ id: string }>(
     tx,
-    sql`select id from events where id = any(${sql.param(newEvents.map(({ id }) => id))}::text[])`,
+    sql`select id from events where id = ${anyOf(
+      newEvents.map(({ id }) => id),
+      "text",
+    )}`,
   );
   const ids = new Set(written.map(({ id }) => id));
   return newEvents.filter(({ id }) => !ids.has(id));

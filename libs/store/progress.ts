@@ -2,83 +2,96 @@ import { and, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
 import type { PgUpdateSetSource } from "drizzle-orm/pg-core";
 import { isEmpty, OPEN_END, type Span } from "../streams/spans.ts";
 import { formatSpans } from "./columns.ts";
-import type { Queryable, Transaction } from "./database.ts";
+import { builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { newGeneration, type Stream, streams } from "./schema/streams.ts";
-import { lockAllStreams } from "./streams.ts";
+import { hasGivenAddress, lockAllStreams } from "./streams.ts";
 
 /** Names a stream as it was when something was read. After a rewind it matches no row. */
 export type StreamVersion = Pick<Stream, "address" | "generation">;
 
-const asSet = (...spans: Span[]): SQL =>
-  sql`${formatSpans(spans.filter((span) => !isEmpty(span)))}::int8multirange`;
+const setText = (spans: Span[]): string => formatSpans(spans.filter((span) => !isEmpty(span)));
+const asSet = (...spans: Span[]): SQL => sql`${setText(spans)}::int8multirange`;
 
 /** The cursor has moved only if nothing is missing before the new part. */
-const advancedIfJoined = (after: bigint | SQL): SQL =>
+const advancedIfJoined = (after: SQL): SQL =>
   sql`case when int8range(start, greatest(start, ${after}::bigint), '(]') <@ (covered + gaps + quiet) then now() else advanced_at end`;
 
 /** Each of these returns the stream as it then stands, or nothing if it has been rewound since. */
-async function change(
-  db: Queryable,
-  { address, generation }: StreamVersion,
-  changes: PgUpdateSetSource<typeof streams>,
-): Promise<Stream | undefined> {
-  return (
-    await db
+type Change = (db: Queryable, version: StreamVersion, values: object) => Promise<Stream | undefined>;
+
+function change(changes: PgUpdateSetSource<typeof streams>): Change {
+  const update = builtOnce((db) =>
+    db
       .update(streams)
       .set(changes)
-      .where(and(eq(streams.address, address), eq(streams.generation, generation)))
-      .returning()
-  )[0];
+      .where(and(hasGivenAddress, eq(streams.generation, sql.placeholder("generation"))))
+      .returning(),
+  );
+  return async (db, { address, generation }, values) =>
+    (await update(db, { ...values, address, generation }))[0];
 }
 
+const given = (name: string): SQL => sql`${sql.placeholder(name)}`;
+const range = sql`${given("range")}::int8multirange`;
+const believed = sql`${given("believed")}::int8multirange`;
+
+const cover = change({
+  covered: sql`covered + ${range}`,
+  gaps: sql`gaps - ${range}`,
+  quiet: sql`quiet - ${range}`,
+  acceptedGaps: sql`accepted_gaps - ${range}`,
+  advancedAt: advancedIfJoined(given("after")),
+});
+
 export const markCovered = (db: Queryable, version: StreamVersion, span: Span): Promise<Stream | undefined> =>
-  change(db, version, {
-    covered: sql`${streams.covered} + ${asSet(span)}`,
-    gaps: sql`gaps - ${asSet(span)}`,
-    quiet: sql`quiet - ${asSet(span)}`,
-    acceptedGaps: sql`accepted_gaps - ${asSet(span)}`,
-    advancedAt: advancedIfJoined(span.after),
-  });
+  cover(db, version, { range: setText([span]), after: span.after });
+
+const quieten = change({
+  quiet: sql`quiet + ${range} - covered`,
+  gaps: sql`gaps - ${range}`,
+  advancedAt: advancedIfJoined(given("after")),
+});
 
 export const markQuiet = (db: Queryable, version: StreamVersion, span: Span): Promise<Stream | undefined> =>
-  change(db, version, {
-    quiet: sql`quiet + ${asSet(span)} - covered`,
-    gaps: sql`gaps - ${asSet(span)}`,
-    advancedAt: advancedIfJoined(span.after),
-  });
+  quieten(db, version, { range: setText([span]), after: span.after });
+
+const giveUp = change({
+  covered: sql`covered + quiet * ${believed}`,
+  gaps: sql`gaps + (${range} - covered - quiet)`,
+  quiet: sql`quiet - ${believed}`,
+});
 
 /** Records history that cannot be had. What was seen to be quiet in its time is no gap, and if this is final it counts as read. */
-export function markUnavailable(
+export const markUnavailable = (
   db: Queryable,
   version: StreamVersion,
   span: Span,
   isFinal: boolean,
-): Promise<Stream | undefined> {
-  const believed = isFinal ? asSet(span) : asSet();
-  return change(db, version, {
-    covered: sql`covered + quiet * ${believed}`,
-    gaps: sql`gaps + (${asSet(span)} - covered - quiet)`,
-    quiet: sql`quiet - ${believed}`,
-  });
-}
+): Promise<Stream | undefined> =>
+  giveUp(db, version, { range: setText([span]), believed: setText(isFinal ? [span] : []) });
+
+const accept = change({
+  covered: sql`covered + ${range}`,
+  gaps: sql`gaps - ${range}`,
+  acceptedGaps: sql`accepted_gaps + ${range}`,
+});
 
 export const markAccepted = (
   tx: Transaction,
   version: StreamVersion,
   spans: Span[],
-): Promise<Stream | undefined> =>
-  change(tx, version, {
-    covered: sql`covered + ${asSet(...spans)}`,
-    gaps: sql`gaps - ${asSet(...spans)}`,
-    acceptedGaps: sql`accepted_gaps + ${asSet(...spans)}`,
-  });
+): Promise<Stream | undefined> => accept(tx, version, { range: setText(spans) });
+
+const setBacklog = change({
+  backlogLedgers: given("ledgers"),
+  backlogSince: sql`case when ${given("ledgers")}::integer is not null then now() end`,
+});
 
 export const noteBacklog = (
   db: Queryable,
   version: StreamVersion,
   ledgers: number | null,
-): Promise<Stream | undefined> =>
-  change(db, version, { backlogLedgers: ledgers, backlogSince: ledgers === null ? null : sql`now()` });
+): Promise<Stream | undefined> => setBacklog(db, version, { ledgers });
 
 /** Covers each of many streams from its own position to a common one, in which nothing was for it. */
 export async function advanceMany(

@@ -1,7 +1,8 @@
-import { and, asc, eq, isNull, sql } from "drizzle-orm";
+import { and, asc, eq, isNull, type SQL, sql } from "drizzle-orm";
 import { Refusal } from "../input/refusal.ts";
 import type { Progress } from "../streams/progress.ts";
-import type { Queryable, Transaction } from "./database.ts";
+import { when } from "./conditions.ts";
+import { builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { lockInstallation } from "./installation.ts";
 import { newGeneration, type Stream, streams } from "./schema/streams.ts";
 
@@ -19,8 +20,15 @@ export async function insertStream(
   return stream;
 }
 
+export const hasGivenAddress = eq(streams.address, sql.placeholder("address"));
+
+export const isListedAfter = (before: bigint | undefined): SQL | undefined =>
+  when(before, (id) => sql`${streams.id} < ${id}::bigint`);
+
+const selectStream = builtOnce((db) => db.select().from(streams).where(hasGivenAddress));
+
 export const findStream = async (db: Queryable, address: string): Promise<Stream | undefined> =>
-  (await db.select().from(streams).where(eq(streams.address, address)))[0];
+  (await selectStream(db, { address }))[0];
 
 /** Holds off commits to the stream until the transaction ends. */
 export const lockStream = async (tx: Transaction, address: string): Promise<Stream | undefined> =>
@@ -34,12 +42,13 @@ export async function renewGeneration(tx: Transaction, streamId: number): Promis
 export const allStreams = (db: Queryable): Promise<Stream[]> =>
   db.select().from(streams).orderBy(asc(streams.id));
 
-export const activeStreams = (db: Queryable): Promise<Stream[]> =>
+export const activeStreams: (db: Queryable) => Promise<Stream[]> = builtOnce((db) =>
   db
     .select()
     .from(streams)
     .where(and(eq(streams.paused, false), isNull(streams.haltReason)))
-    .orderBy(asc(streams.id));
+    .orderBy(asc(streams.id)),
+);
 
 export async function updateStream(
   tx: Transaction,
@@ -52,14 +61,15 @@ export async function updateStream(
     .where(eq(streams.id, streamId));
 }
 
+const selectById = builtOnce((db) =>
+  db
+    .select()
+    .from(streams)
+    .where(sql`${streams.id} = any(${sql.placeholder("ids")}::integer[])`),
+);
+
 export async function streamsById(db: Queryable, ids: number[]): Promise<Map<number, Stream>> {
-  const rows =
-    ids.length === 0
-      ? []
-      : await db
-          .select()
-          .from(streams)
-          .where(sql`${streams.id} = any(${sql.param(ids)}::integer[])`);
+  const rows = ids.length === 0 ? [] : await selectById(db, { ids });
   return new Map(rows.map((stream) => [stream.id, stream]));
 }
 

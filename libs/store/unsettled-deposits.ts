@@ -17,6 +17,11 @@ const isPendingThrough = (ledger: number): SQL | undefined =>
 
 const isInDoubt = and(sql`placed is null and status <> 'reversed'`, inThisEpoch);
 
+/** Whether any deposit is pending or in doubt, which is seldom. Ordered, so that the planner takes the partial indexes. */
+export const hasUnsettledDeposits = sql<boolean>`coalesce(
+  (select true from deposits where status = 'pending' and ${inThisEpoch} order by operation_id limit 1),
+  (select true from deposits where ${isInDoubt} order by operation_id limit 1), false)`;
+
 export const hasPendingThrough = async (db: Queryable, ledger: number): Promise<boolean> =>
   (
     await db

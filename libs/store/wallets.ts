@@ -1,9 +1,9 @@
-import { and, desc, eq, sql } from "drizzle-orm";
+import { desc, eq, type SQL, sql } from "drizzle-orm";
 import type { WalletPolicy } from "../deposits/attribution.ts";
-import { when } from "./conditions.ts";
-import type { Queryable, Transaction } from "./database.ts";
+import { type Buildable, builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { wallets } from "./schema/deposits.ts";
 import { type Stream, streams } from "./schema/streams.ts";
+import { hasGivenAddress, isListedAfter } from "./streams.ts";
 
 export type WalletSettings = Omit<WalletPolicy, "account">;
 
@@ -11,28 +11,25 @@ export interface Wallet extends WalletPolicy {
   stream: Stream;
 }
 
-export async function selectWallets(
-  db: Queryable,
-  filter: { account?: string; before?: bigint },
-  limit: number,
-): Promise<Wallet[]> {
-  const { assets, minAmounts, numericTextMemos } = wallets;
-  return db
-    .select({ stream: streams, account: streams.address, assets, minAmounts, numericTextMemos })
+const { assets, minAmounts, numericTextMemos } = wallets;
+const columns = { stream: streams, account: streams.address, assets, minAmounts, numericTextMemos };
+
+const newestFirst = (db: Queryable, where: SQL | undefined, limit: number): Buildable<Wallet[]> =>
+  db
+    .select(columns)
     .from(wallets)
     .innerJoin(streams, eq(streams.id, wallets.streamId))
-    .where(
-      and(
-        when(filter.account, (value) => eq(streams.address, value)),
-        when(filter.before, (value) => sql`${streams.id} < ${value}::bigint`),
-      ),
-    )
+    .where(where)
     .orderBy(desc(streams.id))
     .limit(limit);
-}
 
-export const findWallet = async (db: Queryable, account: string): Promise<Wallet | undefined> =>
-  (await selectWallets(db, { account }, 1))[0];
+export const selectWallets = (db: Queryable, before: bigint | undefined, limit: number): Promise<Wallet[]> =>
+  newestFirst(db, isListedAfter(before), limit);
+
+const selectWallet = builtOnce((db) => newestFirst(db, hasGivenAddress, 1));
+
+export const findWallet = async (db: Queryable, address: string): Promise<Wallet | undefined> =>
+  (await selectWallet(db, { address }))[0];
 
 export async function saveWallet(tx: Transaction, streamId: number, settings: WalletSettings): Promise<void> {
   await tx

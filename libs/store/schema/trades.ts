@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import {
   bigint,
   boolean,
@@ -27,6 +27,10 @@ export const contracts = pgTable("contracts", {
   /** The mapping has changed since the stored events were last read by it. */
   needsRebuild: boolean().notNull().default(false),
 });
+
+/** An address within one contract, in eight bytes, which makes an index a third of the size. */
+export const partyKey = (address: SQLWrapper | string, streamId: SQLWrapper | number): SQL =>
+  sql`hashtextextended(${address}, ${streamId})`;
 
 /** Each event once. The columns from `type` on are its row in the activity feed, where it has one. */
 export const contractEvents = pgTable(
@@ -68,10 +72,10 @@ export const contractEvents = pgTable(
         .on(table.type, ...series, table.position)
         .where(isActivity),
       index("contract_events_by_creator")
-        .on(table.creator, ...series, table.position)
+        .on(partyKey(table.creator, table.streamId), table.epoch, table.position)
         .where(isActivity),
       index("contract_events_by_actor")
-        .on(table.actor, ...series, table.position)
+        .on(partyKey(table.actor, table.streamId), table.epoch, table.position)
         .where(isActivity),
       index("contract_events_faulty")
         .on(...series)
@@ -95,7 +99,7 @@ export const holdings = pgTable(
   (table) => [
     primaryKey({ columns: [table.owner, table.creator, table.streamId] }),
     index("holdings_by_rank")
-      .on(table.creator, table.streamId, sql`(-${table.balance})`, table.owner)
+      .on(partyKey(table.creator, table.streamId), sql`(-${table.balance})`, table.owner)
       .where(sql`${table.balance} > 0`),
   ],
 );
