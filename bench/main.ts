@@ -10,6 +10,7 @@ import { deposits } from "./scenarios/deposits.ts";
 import { large } from "./scenarios/large.ts";
 import { scaling } from "./scenarios/scaling.ts";
 import { idle, soak } from "./scenarios/soak.ts";
+import { sources } from "./scenarios/sources.ts";
 import { tip } from "./scenarios/tip.ts";
 import { trades } from "./scenarios/trades.ts";
 import { webhooks } from "./scenarios/webhooks.ts";
@@ -19,6 +20,7 @@ type Scenario = (servers: Servers, size?: number) => Promise<void>;
 const USUAL: Record<string, Scenario> = {
   deposits,
   delivered,
+  sources,
   webhooks,
   trades,
   backfill,

@@ -16,24 +16,28 @@ const muxedIdOf = (customer: number): bigint => (BigInt(customer) * ID_STRIDE) %
 export interface Backlog {
   chain: Chain;
   provider: Provider;
-  wallet: string;
+  wallets: [string, ...string[]];
   payments: number;
   customers: number;
 }
 
-/** One wallet's history: payments to customers picked at random, three in five by muxed id and the rest by memo. */
-export async function paymentBacklog(payments: number, customers: number): Promise<Backlog> {
+/** Payments to customers picked at random, three in five by muxed id and the rest by memo. Customer n is in wallet n modulo their number. */
+export async function paymentBacklog(payments: number, customers: number, walletCount = 1): Promise<Backlog> {
   const chain = new Chain({ seed: 1 });
   const random = new Random(2);
-  const wallet = random.account();
+  const wallets: Backlog["wallets"] = [
+    random.account(),
+    ...Array.from({ length: walletCount - 1 }, () => random.account()),
+  ];
   const senders = Array.from({ length: SENDERS }, () => random.account());
   const payment = (): Transaction => {
-    const id = muxedIdOf(1 + random.int(customers));
+    const customer = 1 + random.int(customers);
+    const id = muxedIdOf(customer);
     const amount = BigInt(1 + random.int(2_000_000_000));
     const operation = {
       type: "payment",
       from: random.pick(senders),
-      to: wallet,
+      to: String(wallets[customer % walletCount]),
       asset: "native",
       amount,
     } as const;
@@ -46,15 +50,15 @@ export async function paymentBacklog(payments: number, customers: number): Promi
   }
   const provider = await startProvider(chain);
   provider.cacheRecords = true;
-  await warm(chain, provider, wallet);
-  return { chain, provider, wallet, payments, customers };
+  await warm(chain, provider);
+  return { chain, provider, wallets, payments, customers };
 }
 
 /** Has the simulator render every record, so that no contestant pays for that. */
-async function warm(chain: Chain, provider: Provider, wallet: string): Promise<void> {
+async function warm(chain: Chain, provider: Provider): Promise<void> {
   for (let cursor: string | undefined = String(ledgerEnd(chain.firstLedger - 1)); cursor; ) {
     const response: Dispatcher.ResponseData = await request(
-      `${provider.url}/accounts/${wallet}/payments?cursor=${cursor}&limit=200&order=asc&join=transactions`,
+      `${provider.url}/payments?cursor=${cursor}&limit=200&order=asc&join=transactions`,
     );
     cursor = (
       (await response.body.json()) as { _embedded: { records: { id: string }[] } }
@@ -62,13 +66,20 @@ async function warm(chain: Chain, provider: Provider, wallet: string): Promise<v
   }
 }
 
-/** Adds the wallet, paused, and its customers. */
-export async function addCustomers(rig: Rig, { chain, wallet, customers }: Backlog): Promise<void> {
-  await addWallet(rig.operator, { account: wallet, start_ledger: chain.firstLedger, paused: true });
+/** Adds the wallets, paused, and their customers. */
+export async function addCustomers(rig: Rig, { chain, wallets, customers }: Backlog): Promise<void> {
+  for (const account of wallets)
+    await addWallet(rig.operator, { account, start_ledger: chain.firstLedger, paused: true });
   await rig.sql(
     `insert into addresses (stream_id, customer_ref, muxed_id)
-      select (select id from streams where address = $1), 'customer-' || n, n * $2::numeric % (2::numeric ^ 53)
-      from generate_series(1, $3) n`,
-    [wallet, ID_STRIDE, customers],
+      select streams.id, 'customer-' || n, n * $2::numeric % (2::numeric ^ 53)
+      from generate_series(1, $3) n join streams on address = ($1::text[])[1 + n % cardinality($1::text[])] order by n`,
+    [wallets, ID_STRIDE, customers],
   );
+}
+
+/** Lets all of them go at once, as after an outage. */
+export async function resumeWallets(rig: Rig, { wallets }: Backlog): Promise<void> {
+  await rig.sql("update streams set paused = false where address = any($1)", [wallets]);
+  rig.context.queues.wakePollers();
 }

@@ -12,12 +12,12 @@ export function versus(
   count: number,
   seconds: number,
   baselinePerSecond: number,
-  target: number,
+  target?: number,
 ): void {
   row(
     label,
     rate(count, seconds),
-    `${(count / seconds / baselinePerSecond).toFixed(1)}x (target ${target}x)`,
+    `${(count / seconds / baselinePerSecond).toFixed(1)}x${target ? ` (target ${target}x)` : ""}`,
   );
 }
 

@@ -12,7 +12,11 @@ export async function backfill(servers: Servers, size = 100_000): Promise<void> 
     `Backfill of ${size.toLocaleString("en")} payments from a provider that takes ${PAGE_MS} ms a page`,
   );
   const backlog = await paymentBacklog(size, size);
-  const { chain, provider, wallet } = backlog;
+  const {
+    chain,
+    provider,
+    wallets: [wallet],
+  } = backlog;
   await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     provider.faults.delayMs = PAGE_MS;

@@ -1,5 +1,4 @@
-import { changeWallet } from "../../libs/admin/wallets.ts";
-import { addCustomers, paymentBacklog } from "../harness/backlog.ts";
+import { addCustomers, paymentBacklog, resumeWallets } from "../harness/backlog.ts";
 import { addEndpoints, untilNothingOwed } from "../harness/outbox.ts";
 import { startReceiver } from "../harness/receiver.ts";
 import { costs, versus } from "../harness/report.ts";
@@ -18,7 +17,7 @@ export async function delivered(servers: Servers, size = 100_000): Promise<void>
     await rig.start([...INGEST_SERVICES, "webhook-dispatch"]);
     receiver.arrivals.clear();
     const { seconds, cpuMs } = await rig.measure(async () => {
-      await changeWallet(rig.operator, backlog.wallet, { paused: false });
+      await resumeWallets(rig, backlog);
       await until("every webhook", () => receiver.arrivals.size === size);
       await untilNothingOwed(rig);
     });

@@ -1,7 +1,7 @@
-import { changeWallet } from "../../libs/admin/wallets.ts";
+import type { Environment } from "../../libs/config/settings.ts";
 import { ledgerEnd } from "../../libs/stellar/toid.ts";
 import type { DepositLoopInput } from "../baselines/deposit-loop.ts";
-import { addCustomers, type Backlog, paymentBacklog } from "../harness/backlog.ts";
+import { addCustomers, type Backlog, paymentBacklog, resumeWallets } from "../harness/backlog.ts";
 import { runBaseline } from "../harness/baseline.ts";
 import { costs, rate, row, versus } from "../harness/report.ts";
 import { INGEST_SERVICES, Rig, type Servers } from "../harness/rig.ts";
@@ -13,7 +13,12 @@ export function seedLoop(
   label: string,
   webhookUrl?: string,
 ): Promise<number> {
-  const { chain, provider, wallet, payments } = backlog;
+  const {
+    chain,
+    provider,
+    wallets: [wallet],
+    payments,
+  } = backlog;
   return Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     await rig.settle();
@@ -31,16 +36,20 @@ export function seedLoop(
 }
 
 /** Times the three ingest services over a backlog, and checks what they recorded. */
-export async function catchUp(rig: Rig, backlog: Backlog): ReturnType<Rig["measure"]> {
-  const { chain, provider, wallet, payments } = backlog;
+export async function catchUp(
+  rig: Rig,
+  backlog: Backlog,
+  source: Environment = { STELLAR_HORIZON_URL: backlog.provider.url },
+): ReturnType<Rig["measure"]> {
+  const { chain, wallets, payments } = backlog;
   await addCustomers(rig, backlog);
   await rig.settle();
-  await rig.start(INGEST_SERVICES, { STELLAR_HORIZON_URL: provider.url });
+  await rig.start(INGEST_SERVICES, source);
   const measured = await rig.measure(async () => {
-    await changeWallet(rig.operator, wallet, { paused: false });
-    await rig.untilCursorAt(wallet, chain.latestLedger);
+    await resumeWallets(rig, backlog);
+    for (const wallet of wallets) await rig.untilCursorAt(wallet, chain.latestLedger);
   });
-  const isOurs = `stream_id = (select id from streams where address = '${wallet}')`;
+  const isOurs = `stream_id in (select id from streams where address = any('{${wallets}}'))`;
   await rig.expectRows(`deposits where credited and ${isOurs}`, payments);
   await rig.expectRows(`events where type = 'deposit.credited' and ${isOurs}`, payments);
   return measured;

@@ -40,7 +40,7 @@ function measureAt(
       `${Math.round((100 * emptySeconds) / seconds)}% of the speed when empty (target 70%)`,
     );
     await rig.stopServices();
-    await timeImport(rig, backlog.wallet, (2 * deposits) / 5);
+    await timeImport(rig, backlog.wallets[0], (2 * deposits) / 5);
     return timings;
   });
 }

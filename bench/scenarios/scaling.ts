@@ -45,7 +45,12 @@ const dispatchers =
     });
 
 function writersOn(servers: Servers, backlog: Backlog, processes: number): Promise<number> {
-  const { chain, provider, wallet, payments } = backlog;
+  const {
+    chain,
+    provider,
+    wallets: [wallet],
+    payments,
+  } = backlog;
   return Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     const proxy = await startDelayProxy(String(rig.environment.DATABASE_URL), POSTGRES_MS);

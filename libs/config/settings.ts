@@ -96,7 +96,7 @@ export const settingsSchema = z.object({
     .prefault("10")
     .describe("Ranges of history that one poller reads side by side."),
   WORKER_CONCURRENCY: wholeNumber(1, 8)
-    .prefault("2")
+    .prefault("3")
     .describe("Jobs that one attributor or store-writer works on at once."),
   WEBHOOK_ALLOW_CIDRS: listOf(cidr)
     .prefault("")

@@ -19,7 +19,7 @@ export class InFlight {
   #lost: Span[] = [];
   #patienceMs = PATIENCE_MS;
 
-  constructor(private readonly queues: Pick<Queues, "addRaw" | "isUnderWay">) {}
+  constructor(private readonly queues: Pick<Queues, "addRaw">) {}
 
   get records(): number {
     return this.flights.reduce((sum, flight) => sum + Math.max(LEAST_WEIGHT, flight.records), 0);
@@ -40,12 +40,11 @@ export class InFlight {
     if (this.#lost.length === 0) this.#patienceMs = PATIENCE_MS;
   }
 
-  /** Overdue jobs that Redis no longer holds as live: flushed, removed, failed, or dropped for their id. */
-  async findMissing(): Promise<Flight[]> {
+  /** The jobs that it is time to look for in Redis. They are not given again for a while. */
+  takeOverdue(): Flight[] {
     const overdue = this.flights.filter(({ checkAt }) => checkAt <= Date.now());
     for (const flight of overdue) flight.checkAt = Date.now() + PATIENCE_MS;
-    const isLive = await Promise.all(overdue.map(({ id }) => this.queues.isUnderWay(id)));
-    return overdue.filter((_, index) => !isLive[index]);
+    return overdue;
   }
 
   /** Returns how many of them had not committed in the meantime. */

@@ -38,6 +38,7 @@ export class Poller implements Closable {
     const { db, queues, pool, log } = tools;
     const readAhead = new ReadAhead(
       db,
+      queues,
       log,
       () => this.#all.map(({ state }) => state),
       () => this.#wakeAll(),

@@ -11,14 +11,17 @@ const MOST_ROWS_IN_A_RUN = 1000;
 const rowsIn = ({ raw }: SourceRecord): number =>
   (isFields(raw) && Array.isArray(raw.asset_balance_changes) && raw.asset_balance_changes.length) || 1;
 
+export const isBacklog = (records: SourceRecord[]): boolean => records.length > MOST_SINGLE_JOBS;
+
 /** Cuts a complete span into jobs whose ranges leave nothing out: one for each operation, or runs. */
 export function rawJobsFor(
   stream: RawJob["stream"],
   provider: string,
   span: Span,
   records: SourceRecord[],
+  inRuns = isBacklog(records),
 ): RawJob[] {
-  const mostRows = records.length > MOST_SINGLE_JOBS ? MOST_ROWS_IN_A_RUN : 1;
+  const mostRows = inRuns ? MOST_ROWS_IN_A_RUN : 1;
   const groups: SourceRecord[][] = [[]];
   let rows = 0;
   for (const record of records) {

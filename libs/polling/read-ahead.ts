@@ -1,3 +1,4 @@
+import type { Queues } from "../queues/queues.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { Loop } from "../runtime/loop.ts";
 import type { Database } from "../store/database.ts";
@@ -16,6 +17,7 @@ export class ReadAhead {
 
   constructor(
     private readonly db: Database,
+    private readonly queues: Queues,
     private readonly log: Logger,
     private readonly states: () => StreamState[],
     private readonly onRoom: () => void,
@@ -39,7 +41,8 @@ export class ReadAhead {
     const busy = this.states().filter(({ inFlight }) => inFlight.flights.length > 0);
     const before = this.records;
     // Redis is asked first, so that a job which commits in between is not taken for lost.
-    const missing = await Promise.all(busy.map(({ inFlight }) => inFlight.findMissing()));
+    const overdue = busy.map(({ inFlight }) => inFlight.takeOverdue());
+    const underWay = overdue.some((flights) => flights.length > 0) ? await this.queues.underWay() : new Set();
     const asOf = performance.now();
     const rows = await streamsById(
       this.db,
@@ -48,7 +51,8 @@ export class ReadAhead {
     let hasLost = false;
     for (const [index, state] of busy.entries()) {
       state.update(rows.get(state.stream.id), asOf);
-      const lost = state.inFlight.giveUp(missing[index] ?? []);
+      // These were flushed, removed, failed, or dropped for their id.
+      const lost = state.inFlight.giveUp(overdue[index]?.filter(({ id }) => !underWay.has(id)) ?? []);
       if (lost > 0) this.log.warn({ stream: state.stream.address, jobs: lost }, "reading lost jobs again");
       hasLost ||= lost > 0;
     }
@@ -57,7 +61,10 @@ export class ReadAhead {
     if (hasRoom) this.#waitingSince = undefined;
     if (hasRoom || hasLost) this.onRoom();
     if (waitingSince === undefined) return RELAXED_MS;
-    // Brief while the workers keep up, and growing to a second when they are away.
-    return Math.min(RELAXED_MS, EAGER_MS + (Date.now() - (this.#waitingSince ?? Date.now())) / 4);
+    // Brief while the workers keep up and the streams are few, and growing to a second otherwise.
+    return Math.min(
+      RELAXED_MS,
+      EAGER_MS + busy.length + (Date.now() - (this.#waitingSince ?? Date.now())) / 4,
+    );
   }
 }

@@ -3,17 +3,21 @@ import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
 import { advanceMany } from "../store/progress.ts";
 import { holds, isEmpty, later, OPEN_END, type Span, union } from "../streams/spans.ts";
 import type { Follower } from "./follower.ts";
+import { isBacklog } from "./raw-jobs.ts";
 import { NO_PROVIDER_WAIT_MS, type Reading, readSpan } from "./read-span.ts";
 import type { PollerTools } from "./stream-state.ts";
 
 const REQUESTS_FOR_A_LEDGER = 1.5;
 const REQUESTS_FOR_A_WALLET = 3;
+/** Each wallet that was paid takes a job for each step, so a step through a backlog gathers this many records. */
+const STEP_RECORDS = 10_000;
+const STEP_PATIENCE_MS = 3000;
 
 /**
  * Where the feed should stand for wallets that join it, given the ledgers that they have reached.
  * Going back costs requests for each ledger, and leaving a wallet to catch up alone costs some for each wallet.
  */
-export function cheapestStart(present: number, reached: number[]): number {
+function cheapestStart(present: number, reached: number[]): number {
   const behind = reached.filter((ledger) => ledger < present).sort((a, b) => a - b);
   const costOf = (ledger: number, alone: number): number =>
     (present - ledger) * REQUESTS_FOR_A_LEDGER + alone * REQUESTS_FOR_A_WALLET;
@@ -40,14 +44,7 @@ export class SharedFeed {
     const members = this.members();
     if (members.length === 0 || this.tools.isFull(undefined, "tail")) return idleMs;
     if (!(await this.#admit(members))) return NO_PROVIDER_WAIT_MS;
-    const wallets = new Set(members.map(({ state }) => state.stream.address));
-    const reading = await readSpan(this.tools, {
-      kind: "wallet",
-      span: { after: ledgerEnd(this.#readThrough), through: OPEN_END },
-      quiet: this.#quiet,
-      fetch: (source, after) => source.readWallets(wallets, after, "tip"),
-      manner: "resume",
-    });
+    const reading = await this.#gather(new Set(members.map(({ state }) => state.stream.address)));
     if (!reading) return NO_PROVIDER_WAIT_MS;
     if (reading.isCut) this.tools.onCut();
     await this.#fanOut(members, reading);
@@ -57,6 +54,37 @@ export class SharedFeed {
     );
     if (!reading.hasMore) return idleMs;
     return isEmpty(reading.complete) && isEmpty(reading.unavailable) ? NO_PROVIDER_WAIT_MS : 0;
+  }
+
+  async #gather(wallets: Set<string>): Promise<Reading | undefined> {
+    const readAfter = (after: bigint): Promise<Reading | undefined> =>
+      readSpan(this.tools, {
+        kind: "wallet",
+        span: { after, through: OPEN_END },
+        quiet: this.#quiet,
+        fetch: (source, from) => source.readWallets(wallets, from, "tip"),
+        manner: "resume",
+      });
+    const deadline = Date.now() + STEP_PATIENCE_MS;
+    let reading = await readAfter(ledgerEnd(this.#readThrough));
+    while (
+      reading?.hasMore &&
+      isBacklog(reading.records) &&
+      reading.records.length < STEP_RECORDS &&
+      Date.now() < deadline
+    ) {
+      const { member, unavailable, complete, records } = reading;
+      const next = await readAfter(complete.through);
+      if (next?.member !== member || next.complete.after !== complete.through || isEmpty(next.complete))
+        break;
+      reading = {
+        ...next,
+        unavailable,
+        complete: { after: complete.after, through: next.complete.through },
+        records: records.concat(next.records),
+      };
+    }
+    return reading;
   }
 
   /** What a new member lacks before the feed's position is its own backfill. */
@@ -85,14 +113,14 @@ export class SharedFeed {
     { member, unavailable, complete, quiet, records }: Reading,
   ): Promise<void> {
     const paid = new Map<string | undefined, typeof records>();
-    for (const record of records) paid.set(record.wallet, [...(paid.get(record.wallet) ?? []), record]);
+    for (const record of records) paid.get(record.wallet)?.push(record) ?? paid.set(record.wallet, [record]);
     const moves = await Promise.all(
       members.map(async ({ state, backfill }) => {
         if (!isEmpty(unavailable)) backfill.boundary = later(backfill.boundary ?? 0n, unavailable.through);
         const after = later(state.tail.after, complete.after);
         const own = paid.get(state.stream.address)?.filter(({ position }) => position > after) ?? [];
         const last = own.at(-1)?.position;
-        if (last) await state.enqueue(member.name, { after, through: last }, own);
+        if (last) await state.enqueue(member.name, { after, through: last }, own, isBacklog(records));
         return { state, stream: state.stream, after: last ?? after };
       }),
     );

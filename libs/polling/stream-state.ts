@@ -54,8 +54,8 @@ export class StreamState {
     this.update(await query(this.tools.db, this.stream), asOf);
   }
 
-  enqueue(provider: string, span: Span, records: SourceRecord[]): Promise<void> {
-    return this.inFlight.enqueue(rawJobsFor(this.stream, provider, span, records));
+  enqueue(provider: string, span: Span, records: SourceRecord[], inRuns?: boolean): Promise<void> {
+    return this.inFlight.enqueue(rawJobsFor(this.stream, provider, span, records, inRuns));
   }
 
   /** Passes on all that a read has settled. */

@@ -33,8 +33,6 @@ export interface FailedJob {
   remove(): Promise<void>;
 }
 
-const FINISHED_STATES = new Set(["completed", "failed", "unknown"]);
-
 /** How long a closing worker waits for its jobs. Those it leaves are run again. */
 const FINISH_JOBS_MS = 10_000;
 
@@ -67,12 +65,15 @@ export class Queues implements Closable {
   }
 
   /** Returns the jobs' ids, which they keep on every queue. */
-  async addRaw(jobs: RawJob[], repairTag?: string): Promise<string[]> {
-    const labelled = jobs.map((data) => ({ data, ...labelOf(data, repairTag) }));
-    await this.byName.raw.addBulk(
-      labelled.map(({ id, name, data }) => ({ name, data, opts: { jobId: id } })),
+  addRaw(jobs: RawJob[], repairTag?: string): Promise<string[]> {
+    // Not `addBulk`, whose pipeline costs more than a small job does.
+    return Promise.all(
+      jobs.map(async (job) => {
+        const { id, name } = labelOf(job, repairTag);
+        await this.byName.raw.add(name, job, { jobId: id });
+        return id;
+      }),
     );
-    return labelled.map(({ id }) => id);
   }
 
   async addAttributed(label: { id?: string; name: string }, job: AttributedJob): Promise<void> {
@@ -96,12 +97,11 @@ export class Queues implements Closable {
       .catch((error: unknown) => this.log.warn({ err: error }, "could not wake the dispatchers"));
   }
 
-  /** Whether a job can still commit. It joins the second queue before it leaves the first, hence the order. */
-  async isUnderWay(id: string): Promise<boolean> {
-    for (const queue of [this.byName.raw, this.byName.attributed]) {
-      if (!FINISHED_STATES.has(await queue.getJobState(id))) return true;
-    }
-    return false;
+  /** The ids of the jobs that can still commit. One joins the second queue before it leaves the first, hence the order. */
+  async underWay(): Promise<Set<string>> {
+    const idsIn = (queue: Queue): Promise<string[]> =>
+      queue.getRanges(["waiting", "active", "delayed", "prioritized"], 0, -1);
+    return new Set([...(await idsIn(this.byName.raw)), ...(await idsIn(this.byName.attributed))]);
   }
 
   /** Not awaited either: pollers also look for changes by themselves. */

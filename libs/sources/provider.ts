@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from "node:querystring";
 import { Agent, type Dispatcher, errors } from "undici";
 import { pause } from "../runtime/loop.ts";
 import { describeError, withoutKeysOf } from "../runtime/redact.ts";
@@ -91,6 +92,12 @@ export class Provider {
     this.requests++;
     const request = path + (body ?? "");
     const timeoutMs = request === this.#slow.request ? this.#slow.timeoutMs : SILENCE_TIMEOUT_MS;
+    // Not `AbortSignal.timeout`, whose signal and timer would outlive each request by a minute.
+    const overdue = new AbortController();
+    const timer = setTimeout(
+      () => overdue.abort(new Error(`not done within ${TOTAL_TIMEOUT_MS} ms`)),
+      TOTAL_TIMEOUT_MS,
+    );
     try {
       const response = await this.#agent.request({
         origin: this.#url.origin,
@@ -100,7 +107,7 @@ export class Provider {
         headers: this.#headers(body),
         headersTimeout: timeoutMs,
         bodyTimeout: timeoutMs,
-        signal: AbortSignal.timeout(TOTAL_TIMEOUT_MS),
+        signal: overdue.signal,
       });
       const status = response.statusCode;
       this.#heedRateLimit(status, response.headers);
@@ -118,6 +125,8 @@ export class Provider {
         this.#slow = { request, timeoutMs: Math.min(timeoutMs * 2, 4 * SILENCE_TIMEOUT_MS) };
       }
       throw new ProviderError(this, `did not answer: ${describeError(error)}`);
+    } finally {
+      clearTimeout(timer);
     }
   }
 
@@ -130,7 +139,7 @@ export class Provider {
 
   #headers(body: string | undefined): Record<string, string> {
     const { username, password } = this.#url;
-    const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
+    const login = Buffer.from(percentDecode(`${username}:${password}`)).toString("base64");
     return {
       accept: "application/json",
       "user-agent": "landfall",

@@ -1,19 +1,9 @@
-import { Address, scValToBigInt, xdr } from "@stellar/stellar-sdk/base";
+import { Address, StrKey, scValToBigInt, xdr } from "@stellar/stellar-sdk/base";
+import { remembered } from "./remembered.ts";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
 
-export const MAX_SCVAL_DEPTH = 100;
-const REMEMBERED = 50_000;
-
-/** The same addresses and topics recur, and spelling out an address costs more than decoding a whole event. */
-function remembered<Value>(cache: Map<string, Value>, key: string, make: () => Value): Value {
-  const known = cache.get(key);
-  if (known !== undefined) return known;
-  if (cache.size >= REMEMBERED) cache.clear();
-  const value = make();
-  cache.set(key, value);
-  return value;
-}
+const MAX_SCVAL_DEPTH = 100;
 
 const bytesAs = (bytes: Uint8Array, encoding: BufferEncoding): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(encoding);
@@ -24,11 +14,14 @@ const latin1 = (bytes: Uint8Array): string => Reflect.apply(String.fromCharCode,
 const accounts = new Map<string, string>();
 const topics = new Map<string, Json>();
 
-function addressOf(address: xdr.ScAddress): string {
-  const spell = (): string => Address.fromScAddress(address).toString();
-  if (address.type !== "scAddressTypeAccount") return spell();
-  return remembered(accounts, latin1(address.accountId.ed25519.value), spell);
-}
+/** The same accounts recur, and spelling one out costs more than decoding a whole event. */
+export const spellAccount = ({ value }: { value: Uint8Array }): string =>
+  remembered(accounts, latin1(value), () => StrKey.encodeEd25519PublicKey(value));
+
+const addressOf = (address: xdr.ScAddress): string =>
+  address.type === "scAddressTypeAccount"
+    ? spellAccount(address.accountId.ed25519)
+    : Address.fromScAddress(address).toString();
 
 /** An object, unless a key is no text, or is one that an object has already. */
 function mapOf(entries: xdr.ScMapEntry[], depth: number): Json {

@@ -5,7 +5,7 @@ import { complain } from "./output.ts";
 import { program } from "./program.ts";
 
 // On a large machine V8 lets the heap grow to four times what is live before it collects.
-setFlagsFromString("--heap-growing-percent=100");
+setFlagsFromString("--heap-growing-percent=75");
 
 // A reader such as `head` may leave before the end.
 process.stdout.on("error", () => process.exit());

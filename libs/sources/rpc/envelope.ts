@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
-import { Asset, StrKey, xdr } from "@stellar/stellar-sdk/base";
+import { Asset, xdr } from "@stellar/stellar-sdk/base";
+import { spellAccount } from "../../stellar/scval.ts";
 
 /** An operation that pays an account, by the name that Horizon gives its type. */
 export interface PayingOperation {
@@ -21,12 +22,11 @@ export interface Envelope {
 }
 
 const base64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
-const accountOf = (key: { value: Uint8Array }): string => StrKey.encodeEd25519PublicKey(key.value);
 
 const partyOf = (account: xdr.MuxedAccount): { account: string; muxedId?: bigint } =>
   account.type === "keyTypeEd25519"
-    ? { account: accountOf(account.ed25519) }
-    : { account: accountOf(account.med25519.ed25519), muxedId: account.med25519.id };
+    ? { account: spellAccount(account.ed25519) }
+    : { account: spellAccount(account.med25519.ed25519), muxedId: account.med25519.id };
 
 function memoOf(memo: xdr.Memo): Envelope["memo"] {
   switch (memo.type) {
@@ -69,7 +69,7 @@ function payingOperation(
       return {
         type: "create_account",
         source,
-        destination: { account: accountOf(body.createAccountOp.destination.ed25519) },
+        destination: { account: spellAccount(body.createAccountOp.destination.ed25519) },
       };
     case "accountMerge":
       return { type: "account_merge", source, destination: partyOf(body.destination) };
@@ -98,7 +98,7 @@ export function readEnvelope(envelope: xdr.TransactionEnvelope, passphrase: stri
     operations: operations.map((operation) => payingOperation(operation, source)),
   });
   if (envelope.type === "envelopeTypeTxV0")
-    return read(accountOf(envelope.v0.tx.sourceAccountEd25519), envelope.v0.tx);
+    return read(spellAccount(envelope.v0.tx.sourceAccountEd25519), envelope.v0.tx);
   const { tx } = envelope.type === "envelopeTypeTx" ? envelope.v1 : envelope.feeBump.tx.innerTx.v1;
   const innerHash = envelope.type === "envelopeTypeTx" ? undefined : hashOf(tx, passphrase);
   return { ...read(partyOf(tx.sourceAccount).account, tx), innerHash };

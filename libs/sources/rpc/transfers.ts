@@ -1,5 +1,6 @@
 import { Asset } from "@stellar/stellar-sdk/base";
 import { formatAmount } from "../../stellar/amount.ts";
+import { remembered } from "../../stellar/remembered.ts";
 import { decodeTopic, parseScVal, toJson } from "../../stellar/scval.ts";
 import { operationIndexOf } from "../../stellar/toid.ts";
 import { type Fields, isFields } from "../../streams/unreadable.ts";
@@ -15,10 +16,15 @@ export interface Transfer {
   event: Fields;
 }
 
-function assetNamed(name: string): Asset {
-  const [code = "", issuer] = name.split(":");
-  return name === "native" ? Asset.native() : new Asset(code, issuer);
-}
+const assets = new Map<string, { asset: Asset; contractId: string }>();
+
+/** Working out a contract's id costs more than all else that is done with an event. */
+const assetNamed = (name: string, passphrase: string): { asset: Asset; contractId: string } =>
+  remembered(assets, `${passphrase}\n${name}`, () => {
+    const [code = "", issuer] = name.split(":");
+    const asset = name === "native" ? Asset.native() : new Asset(code, issuer);
+    return { asset, contractId: asset.contractId(passphrase) };
+  });
 
 /** Any contract can emit topics that name an asset, so an event counts only if its contract id is that asset's. */
 export function transferIn(
@@ -34,8 +40,8 @@ export function transferIn(
     const to = type === "burn" ? name.split(":")[1] : parties.at(-1);
     if (!to || !wallets.has(to) || (type !== "transfer" && type !== "mint" && type !== "burn"))
       return undefined;
-    const asset = assetNamed(name);
-    if (event.contractId !== asset.contractId(passphrase)) return undefined;
+    const { asset, contractId } = assetNamed(name, passphrase);
+    if (event.contractId !== contractId) return undefined;
     return { type, from: type === "mint" ? undefined : parties[0], to, asset, event };
   } catch {
     // An asset's own contract emits nothing so odd.
@@ -128,7 +134,10 @@ export function asPaymentRecord(
     if (envelope instanceof Error) throw envelope;
     const fields = movementFields(transfers, delivery, envelope, position);
     const inner_transaction = envelope.innerHash ? { hash: envelope.innerHash } : undefined;
-    return fields && { ...record, ...fields, transaction: { ...envelope.memo, inner_transaction } };
+    return (
+      fields &&
+      Object.assign(record, fields, { transaction: Object.assign({ inner_transaction }, envelope.memo) })
+    );
   } catch (error) {
     return { ...record, fault: (error as Error).message };
   }
