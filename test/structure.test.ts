@@ -51,3 +51,17 @@ test("no running service reaches the simulator or the private servers", () => {
   expect(reached).toContain("libs/polling/poller.ts");
   expect(reached.filter((name) => /^libs\/(simulator|local-servers)\//.test(name))).toEqual([]);
 });
+
+test("only the store writes SQL", () => {
+  const users = [...edgesIn("libs"), ...edgesIn("services")].filter(([, name]) =>
+    /^(drizzle-orm|pg)\b/.test(name),
+  );
+  expect(new Set(users.map(([file]) => dirname(file)))).toEqual(new Set(["libs/store", "libs/store/schema"]));
+});
+
+test("no stage of the pipeline imports one that is built on it", () => {
+  const stages = ["sources", "queues", "pipeline", "history", "polling", "admin"];
+  const stageOf = (path) => stages.indexOf(path.split("/")[1]);
+  const edges = stages.flatMap((stage) => edgesIn(`libs/${stage}`));
+  expect(edges.filter(([file, name]) => isProjectFile(name) && stageOf(name) > stageOf(file))).toEqual([]);
+});

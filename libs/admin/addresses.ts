@@ -1,6 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { MAX_MEMO_BYTES, MAX_METADATA_BYTES, randomMuxedId } from "../deposits/customer.ts";
-import type { Metadata } from "../deposits/deposit.ts";
 import * as field from "../input/fields.ts";
 import { decodeSerialCursor, type Listing, pageQuery, toListing } from "../input/paging.ts";
 import { refuseField } from "../input/refusal.ts";
@@ -74,9 +74,6 @@ const presentAddress = (wallet: string, address: Address): AddressView => ({
   metadata: address.metadata,
 });
 
-const sameMetadata = (a: Metadata | null, b: Metadata | null): boolean =>
-  JSON.stringify(a) === JSON.stringify(b);
-
 /** Asking again for what exists returns it, so that a request can be retried. Any other clash is refused. */
 async function existingAddress(tx: Transaction, streamId: number, input: NewAddress): Promise<Address> {
   const existing = await findAddress(tx, streamId, { customerRef: input.customer_ref });
@@ -87,7 +84,8 @@ async function existingAddress(tx: Transaction, streamId: number, input: NewAddr
   const agrees =
     (input.muxed_id ?? existing.muxedId) === existing.muxedId &&
     (input.memo_text ?? existing.memoText) === existing.memoText &&
-    sameMetadata(input.metadata ?? existing.metadata, existing.metadata);
+    // Through JSON, as the stored one has been.
+    isDeepStrictEqual(JSON.parse(JSON.stringify(input.metadata ?? existing.metadata)), existing.metadata);
   if (!agrees) throw refuseField("customer_ref", "already has an address, with other details", "conflict");
   return existing;
 }

@@ -3,7 +3,8 @@ import { z } from "zod";
 import { decodeCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
 import { found, refuseField } from "../input/refusal.ts";
 import type { Context, Operator } from "../runtime/context.ts";
-import { pause } from "../runtime/loop.ts";
+import { hostOf } from "../runtime/host.ts";
+import { atMost } from "../runtime/loop.ts";
 import { audit } from "../store/audit.ts";
 import { inMs } from "../store/conditions.ts";
 import { type Database, inTransaction, type Queryable, type Transaction } from "../store/database.ts";
@@ -17,6 +18,7 @@ import {
 } from "../store/endpoints.ts";
 import type { Endpoint } from "../store/schema/outbox.ts";
 import { findStream } from "../store/streams.ts";
+import type { StreamKind } from "../streams/kind.ts";
 import { enable } from "../webhooks/endpoint-health.ts";
 import { newSecret, showSecret } from "../webhooks/secrets.ts";
 import { TargetRefused } from "../webhooks/target-guard.ts";
@@ -51,17 +53,9 @@ export async function listEndpoints(
 
 /** An early word for the user. The check that counts is made on each connection, so a name that does not resolve yet passes. */
 async function refusePrivate({ guard }: Context, url: string): Promise<void> {
-  const patience = new AbortController();
-  try {
-    await Promise.race([
-      guard.addressesOf(new URL(url).hostname),
-      pause(LOOKUP_PATIENCE_MS, patience.signal),
-    ]);
-  } catch (error) {
+  await atMost(LOOKUP_PATIENCE_MS, guard.addressesOf(hostOf(url))).catch((error: unknown) => {
     if (error instanceof TargetRefused) throw refuseField("url", error.message);
-  } finally {
-    patience.abort();
-  }
+  });
 }
 
 async function columnsFor(
@@ -69,7 +63,7 @@ async function columnsFor(
   input: z.output<typeof endpointChanges>,
 ): Promise<Partial<Endpoint>> {
   if (input.url !== undefined) await refusePrivate(context, input.url);
-  const streamId = async (name: "wallet" | "contract"): Promise<number | null | undefined> => {
+  const streamId = async (name: StreamKind): Promise<number | null | undefined> => {
     const address = input[name];
     if (typeof address !== "string") return address;
     const stream = await findStream(context.db, address);
@@ -150,7 +144,8 @@ export async function rotateSecret(
   await act(operator, id, "webhook.rotate_secret", input, (tx, endpoint) =>
     updateEndpoint(tx, id, {
       secret: secretBox.seal(secret, id),
-      previousSecret: endpoint.secret,
+      // One that was sealed with a lost key can sign nothing, and would stop every delivery.
+      previousSecret: secretBox.opens(endpoint.secret, id) ? endpoint.secret : null,
       previousSecretUntil: inMs(input.overlap_seconds * 1000),
     }),
   );

@@ -1,13 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { and, inArray } from "drizzle-orm";
 import { found, Refusal } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { audit } from "../store/audit.ts";
 import {
+  contractEventsAfter,
+  contractEventsAt,
   countContractEvents,
-  inSeries,
-  isPast,
-  queryContractEvents,
   reinterpretContractEvents,
 } from "../store/contract-events.ts";
 import { findContract, updateContract } from "../store/contracts.ts";
@@ -15,7 +13,6 @@ import { inTransaction, type Transaction } from "../store/database.ts";
 import { insertDeadLetters, resolveDeadLetters } from "../store/dead-letters.ts";
 import { refold } from "../store/fold.ts";
 import type { Stream } from "../store/schema/streams.ts";
-import { contractEvents } from "../store/schema/trades.ts";
 import { lockStream } from "../store/streams.ts";
 import { interpreter } from "../trades/interpret.ts";
 import type { OnProgress } from "./progress.ts";
@@ -32,10 +29,7 @@ export interface Rebuilt {
 async function renewDeadLetters(tx: Transaction, stream: Stream, positions: bigint[]): Promise<void> {
   if (positions.length === 0) return;
   await resolveDeadLetters(tx, stream, positions);
-  const events = await queryContractEvents(
-    tx,
-    and(inSeries(stream), inArray(contractEvents.position, positions)),
-  );
+  const events = await contractEventsAt(tx, stream, positions);
   const letters = events.flatMap(({ position, raw, fault }) =>
     fault ? { kind: "unreadable" as const, position, raw, cause: fault } : [],
   );
@@ -54,12 +48,7 @@ export function rebuild(
     const total = await countContractEvents(tx, stream);
     const rebuilt = { events: 0, reinterpreted: 0, faulty: 0 };
     for (let after: [bigint, number] = [0n, 0]; ; ) {
-      const events = await queryContractEvents(
-        tx,
-        and(inSeries(stream), isPast(">", after)),
-        undefined,
-        STEP,
-      );
+      const events = await contractEventsAfter(tx, stream, after, STEP);
       const last = events.at(-1);
       if (!last) break;
       const read = events.map((event) => ({

@@ -12,8 +12,8 @@ import { audit } from "../store/audit.ts";
 import { inTransaction } from "../store/database.ts";
 import { ledgersOf } from "../streams/progress.ts";
 import { isEmpty, type Span, union } from "../streams/spans.ts";
+import { ledgerRange, progressIn, spanIn } from "./ledger-range.ts";
 import type { OnProgress } from "./progress.ts";
-import { ledgerRange, progressIn, spanIn } from "./replay.ts";
 import { requireWallet } from "./wallets.ts";
 
 export const reconcileRequest = ledgerRange.extend({

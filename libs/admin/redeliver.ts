@@ -24,9 +24,7 @@ import { allStreams } from "../store/streams.ts";
 import { holds, overlap, type Span, within } from "../streams/spans.ts";
 import { startDraining } from "../webhooks/endpoint-health.ts";
 import { getEndpoint } from "./endpoints.ts";
-import { Rerun } from "./rerun.ts";
-
-const MOST_LETTERS = 10_000;
+import { MOST_LETTERS, Rerun } from "./rerun.ts";
 
 export const redelivery = z
   .strictObject({
@@ -35,7 +33,7 @@ export const redelivery = z
       .trim()
       .regex(/^[\w-]{1,200}$/, "must be a job id, a TOID or an event id"),
     failed: z.boolean(),
-    endpoint: z.string(),
+    endpoint: z.string().min(1, "must not be empty"),
     since: moment,
     until: moment,
     dry_run: z.boolean(),

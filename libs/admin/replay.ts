@@ -1,46 +1,21 @@
 import { z } from "zod";
 import * as field from "../input/fields.ts";
-import { found, Refusal, refuseField } from "../input/refusal.ts";
-import { reread, runJob } from "../pipeline/reread.ts";
+import { found, Refusal } from "../input/refusal.ts";
+import { reread } from "../pipeline/reread.ts";
+import { runJob } from "../pipeline/run-job.ts";
 import type { Operator } from "../runtime/context.ts";
-import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
 import { audit } from "../store/audit.ts";
 import { inTransaction } from "../store/database.ts";
-import type { Stream } from "../store/schema/streams.ts";
 import { allStreams, findStream } from "../store/streams.ts";
-import { cursorLedgerOf, ledgersOf } from "../streams/progress.ts";
-import { isEmpty, later, type Span } from "../streams/spans.ts";
+import { ledgersOf } from "../streams/progress.ts";
+import { isEmpty } from "../streams/spans.ts";
+import { ledgerRange, progressIn, spanIn } from "./ledger-range.ts";
 import type { OnProgress } from "./progress.ts";
-
-export const ledgerRange = z.strictObject({
-  from_ledger: field.ledger.optional(),
-  to_ledger: field.ledger.optional(),
-});
 
 export const replayRequest = ledgerRange.extend({
   address: field.address.optional(),
   dry_run: z.boolean().optional(),
 });
-
-/** From a stream's start to its cursor, unless narrowed. Nothing before the start is this system's to record. */
-export function spanIn(
-  stream: Stream,
-  { from_ledger: from, to_ledger: to }: z.output<typeof ledgerRange>,
-): Span {
-  if (from !== undefined && to !== undefined && to < from)
-    throw refuseField("to_ledger", "must not be before from_ledger");
-  if (stream.haltReason) throw new Refusal("conflict", `${stream.address} is halted: ${stream.haltReason}`);
-  const after = later(stream.start, ledgerEnd((from ?? 1) - 1));
-  return {
-    after,
-    through: later(after, ledgerEnd(Math.min(to ?? Number.POSITIVE_INFINITY, cursorLedgerOf(stream)))),
-  };
-}
-
-export const progressIn = (span: Span, through: bigint): [done: number, total: number] => [
-  lastWholeLedger(through) - lastWholeLedger(span.after),
-  lastWholeLedger(span.through) - lastWholeLedger(span.after),
-];
 
 export interface Replayed {
   stream: string;

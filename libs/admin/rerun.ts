@@ -1,14 +1,15 @@
-import { reread, runJob } from "../pipeline/reread.ts";
-import { rawJobsFor } from "../polling/raw-jobs.ts";
+import { reread } from "../pipeline/reread.ts";
+import { runJob } from "../pipeline/run-job.ts";
 import { type AttributedJob, JOB_VERSION, type RawJob } from "../queues/jobs.ts";
 import type { FailedJob } from "../queues/queues.ts";
+import { rawJobsFor } from "../queues/raw-jobs.ts";
 import type { Context } from "../runtime/context.ts";
-import { describeError } from "../runtime/redact.ts";
+import { describeError } from "../runtime/errors.ts";
 import { closeDeadLetter, type DeadLetter, openDeadLetters } from "../store/dead-letters.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { earlier, holds, type Span, within } from "../streams/spans.ts";
 
-const MOST_LETTERS = 10_000;
+export const MOST_LETTERS = 10_000;
 
 /** Runs failed, dead-lettered and uncommitted work again, and keeps count of what came of it. */
 export class Rerun {

@@ -1,12 +1,13 @@
 import { z } from "zod";
 import { ledger } from "../input/fields.ts";
 import { Refusal, refuseField } from "../input/refusal.ts";
-import type { Head, StreamKind } from "../sources/source.ts";
+import type { Head } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import type { Transaction } from "../store/database.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { updateStream } from "../store/streams.ts";
+import type { StreamKind } from "../streams/kind.ts";
 
 export const CURRENT_WITHIN_MS = 60_000;
 const MOST_LEDGERS_BEHIND = 5;

@@ -12,7 +12,7 @@ import { findLiveToken, insertToken, markRevoked, selectTokens } from "../store/
 
 const PREFIX = "lft_";
 
-export const tokenName = z
+const tokenName = z
   .string()
   .regex(/^[A-Za-z0-9][\w.@-]{0,63}$/, "must be 1 to 64 letters, digits and . _ @ -");
 

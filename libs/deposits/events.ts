@@ -6,11 +6,11 @@ import { presentDeposit } from "./view.ts";
 function typeFor(deposit: Deposit, wasCredited: boolean): EventType | undefined {
   if (deposit.status === "reversed") return wasCredited ? "deposit.reversed" : undefined;
   if (isCreditable(deposit)) return wasCredited ? "deposit.reinstated" : "deposit.credited";
-  if (deposit.quarantineReason === "below_minimum") return undefined;
+  if (deposit.quarantineReason === "below_minimum" || deposit.dismissed) return undefined;
   return deposit.status === "pending" ? "deposit.pending" : "deposit.quarantined";
 }
 
-/** What receivers are told when a deposit reaches its status. Dust is announced to no one. */
+/** What receivers are told when a deposit reaches its status. Dust, like what was dismissed, is announced to no one. */
 export function announceStatus(deposit: Deposit, streamId: number, wasCredited: boolean): NewEvent[] {
   const type = typeFor(deposit, wasCredited);
   if (!type) return [];

@@ -1,21 +1,12 @@
 import { parseMuxedAddress, parseU64 } from "../stellar/address.ts";
 import { parseAmount } from "../stellar/amount.ts";
+import { ACCOUNT, ADDRESS, TX_HASH } from "../stellar/patterns.ts";
 import { operationIndexOf, parseToid } from "../stellar/toid.ts";
-import {
-  type Fields,
-  isFields,
-  matching,
-  TX_HASH,
-  timeAt,
-  Unreadable,
-  unreadable,
-} from "../streams/unreadable.ts";
+import { type Fields, isFields, matching, timeAt, Unreadable, unreadable } from "../streams/unreadable.ts";
 import type { Arrival } from "./deposit.ts";
 
 type Movement = Pick<Arrival, "asset" | "amountStroops" | "sender" | "muxedId" | "rank">;
 
-const ACCOUNT = /^G[A-Z2-7]{55}$/;
-const ADDRESS = /^[GC][A-Z2-7]{55}$/;
 const BASE64 = /^[A-Za-z0-9+/]{0,44}={0,2}$/;
 
 const PAYMENT_FIELDS = { from: "from", to: "to", amount: "amount" };

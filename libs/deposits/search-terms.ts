@@ -1,5 +1,6 @@
 import { parseMuxedAddress, parseU64 } from "../stellar/address.ts";
 import { parseAmount } from "../stellar/amount.ts";
+import { ADDRESS } from "../stellar/patterns.ts";
 import { parseToid } from "../stellar/toid.ts";
 
 /** Everything that a piece of text could be. Most of it is undefined for any one text. */
@@ -37,7 +38,7 @@ export function searchTermsIn(query: string): SearchTerms {
   return {
     depositId: /^(?:evt_)?([0-9a-f]{32})(?:_\w+)?$/i.exec(text)?.[1]?.toLowerCase(),
     txHash: hex,
-    sender: muxed?.account ?? /^[GC][A-Z2-7]{55}$/.exec(last.toUpperCase())?.[0],
+    sender: muxed?.account ?? ADDRESS.exec(last.toUpperCase())?.[0],
     wallet: muxed?.account,
     routingId,
     operationId: parseToid(last),

@@ -1,7 +1,8 @@
 import pLimit from "p-limit";
 import { currentTip } from "../admin/streams.ts";
 import type { Context } from "../runtime/context.ts";
-import { describeError } from "../runtime/redact.ts";
+import { describeError } from "../runtime/errors.ts";
+import { hostOf } from "../runtime/host.ts";
 import type { TrackedSource } from "../sources/tracked-source.ts";
 import { selectEndpoints } from "../store/endpoints.ts";
 import type { Endpoint } from "../store/schema/outbox.ts";
@@ -55,11 +56,9 @@ export const checkProviders = ({ pool }: Context): Promise<Check[]> =>
 
 /** Opens a connection as a delivery would, and sends nothing. */
 async function checkEndpoint(context: Context, { id, url, secret, isFailing }: Endpoint): Promise<Check> {
-  const { hostname, port, protocol, host, origin } = new URL(url);
+  const { port, protocol, host, origin } = new URL(url);
   const subject = `Endpoint ${id} (${origin})`;
-  try {
-    if (context.settings.SECRET_KEY) context.secretBox.open(secret, id);
-  } catch {
+  if (context.settings.SECRET_KEY && !context.secretBox.opens(secret, id)) {
     return fault(
       subject,
       "its secret was sealed with another SECRET_KEY",
@@ -68,7 +67,7 @@ async function checkEndpoint(context: Context, { id, url, secret, isFailing }: E
   }
   const error = await new Promise<Error | null>((resolve) => {
     context.guard.connector(CONNECT_TIMEOUT_MS)(
-      { hostname: hostname.replace(/^\[|\]$/g, ""), host, port, protocol },
+      { hostname: hostOf(url), host, port, protocol },
       (failure, socket) => {
         socket?.destroy();
         resolve(failure);

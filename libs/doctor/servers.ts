@@ -1,10 +1,9 @@
-import { sql } from "drizzle-orm";
 import { openRedis } from "../queues/queues.ts";
 import type { Context } from "../runtime/context.ts";
-import { describeError } from "../runtime/redact.ts";
-import { only, rowsOf } from "../store/database.ts";
+import { describeError } from "../runtime/errors.ts";
 import { readInstallation } from "../store/installation.ts";
 import { schemaFault } from "../store/migrations.ts";
+import { describeServer } from "../store/server.ts";
 import { type Check, connectionFix, fault, ok, warning } from "./check.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
@@ -12,13 +11,7 @@ const CONNECT_TIMEOUT_MS = 5000;
 export async function checkPostgres({ db, settings }: Context): Promise<Check[]> {
   const subject = "Postgres";
   try {
-    const server = only(
-      await rowsOf<{ major: number; encoding: string; durable: boolean; standby: boolean }>(
-        db,
-        sql`select current_setting('server_version_num')::integer / 10000 as major, current_setting('server_encoding') as encoding,
-          current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off' as durable, pg_is_in_recovery() as standby`,
-      ),
-    );
+    const server = await describeServer(db);
     const schema = await schemaFault(db);
     const bound = schema ? undefined : (await readInstallation(db))?.passphrase;
     const found = [

@@ -15,7 +15,7 @@ const INNER_FORMULA = /([;\t\r\n])(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20'])/g;
 const INNER_GUARD = /([;\t\r\n])'(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20'])/g;
 
 /** An apostrophe before such text keeps it as text. */
-export const asSpreadsheetText = (text: string): string =>
+const asSpreadsheetText = (text: string): string =>
   (wouldChange(text) && !isAmount(text) ? "'" : "") + text.replace(INNER_FORMULA, "$1'");
 
 export const SPREADSHEET_CSV: Options = {

@@ -8,6 +8,7 @@ import { readInstallation } from "../store/installation.ts";
 import type { Dispute } from "../store/schema/streams.ts";
 import { progressOfAll, type StreamProgress } from "../store/streams.ts";
 import { countInDoubt } from "../store/unsettled-deposits.ts";
+import type { StreamKind } from "../streams/kind.ts";
 import { ledgersLeft } from "../streams/progress.ts";
 import { presentStream, type StreamView } from "../streams/view.ts";
 
@@ -15,7 +16,7 @@ const MOST_ENDPOINTS = 1000;
 
 export interface StreamStatus extends StreamView {
   address: string;
-  kind: "wallet" | "contract";
+  kind: StreamKind;
   lag_ledgers: number | null;
   /** Time since the cursor last moved. A quiet ledger moves it too. */
   still_for_ms: number;

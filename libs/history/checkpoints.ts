@@ -1,5 +1,5 @@
 import type { Logger } from "../runtime/logger.ts";
-import { pause } from "../runtime/loop.ts";
+import { atMost } from "../runtime/loop.ts";
 import type { LedgerHeader } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
@@ -145,8 +145,8 @@ export class Checkpoints {
       if (seen && seen.hash !== hash && (await other.refreshHead(true))) deniers.push(other.name);
     };
     // Twice, since one dropped connection is no reason to go without an opinion.
-    const patience = new AbortController();
-    await Promise.race([
+    await atMost(
+      SECOND_OPINION_MS,
       Promise.all(
         others.map((other) =>
           ask(other)
@@ -154,9 +154,7 @@ export class Checkpoints {
             .catch(unanswered),
         ),
       ),
-      pause(SECOND_OPINION_MS, patience.signal),
-    ]);
-    patience.abort();
+    );
     return [...deniers];
   }
 }

@@ -1,5 +1,6 @@
 import { announceStatus } from "../deposits/events.ts";
-import { reread, runJob } from "../pipeline/reread.ts";
+import { reread } from "../pipeline/reread.ts";
+import { runJob } from "../pipeline/run-job.ts";
 import type { Context } from "../runtime/context.ts";
 import { backoffMs } from "../runtime/loop.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";

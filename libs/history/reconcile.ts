@@ -1,7 +1,8 @@
 import type { AttributedArrival } from "../deposits/deposit.ts";
 import { differenceBetween } from "../deposits/identity.ts";
 import { attributeJob } from "../pipeline/attribute.ts";
-import { type Providers, reread, runJob } from "../pipeline/reread.ts";
+import { type Providers, reread } from "../pipeline/reread.ts";
+import { runJob } from "../pipeline/run-job.ts";
 import type { AttributedJob } from "../queues/jobs.ts";
 import { depositFromWire } from "../queues/wire.ts";
 import type { Context } from "../runtime/context.ts";

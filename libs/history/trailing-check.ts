@@ -1,4 +1,5 @@
-import { reread, runJob } from "../pipeline/reread.ts";
+import { reread } from "../pipeline/reread.ts";
+import { runJob } from "../pipeline/run-job.ts";
 import type { Context } from "../runtime/context.ts";
 import { pause } from "../runtime/loop.ts";
 import { ledgerEnd } from "../stellar/toid.ts";

@@ -1,5 +1,5 @@
-import type { Closable } from "../queues/queues.ts";
 import type { Context } from "../runtime/context.ts";
+import type { Closable } from "../runtime/loop.ts";
 import { every, Loop } from "../runtime/loop.ts";
 import { pruneCheckpoints } from "../store/checkpoints.ts";
 import { readHistoryState } from "../store/history-state.ts";

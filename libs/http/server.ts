@@ -1,12 +1,17 @@
 import { STATUS_CODES } from "node:http";
-import fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from "fastify";
+import fastify, {
+  type FastifyError,
+  type FastifyInstance,
+  type FastifyReply,
+  type FastifyRequest,
+} from "fastify";
 import { z } from "zod";
 import { type Fault, parseInput, Refusal } from "../input/refusal.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { redact } from "../runtime/redact.ts";
 import { isDatabaseAway } from "../store/database.ts";
 
-export const MAX_BODY_BYTES = 64 * 1024;
+const MAX_BODY_BYTES = 64 * 1024;
 
 export const problemView = z
   .object({
@@ -37,6 +42,21 @@ function sendProblem(
     .send(redact(JSON.stringify(problem)));
 }
 
+/** What a client is told of an error. The server's own faults go to the log instead. */
+export function explain(
+  error: FastifyError,
+  { routeOptions }: FastifyRequest,
+  log: Logger,
+): [status: number, detail: string, faults?: Fault[]] {
+  if (error instanceof Refusal) return [error.statusCode, error.message, error.faults];
+  if (error.statusCode === 413) return [413, `The body is over ${routeOptions.bodyLimit} bytes.`];
+  if (error.statusCode && error.statusCode < 500) return [error.statusCode, error.message];
+  log.error({ err: error, route: routeOptions.url }, "a request failed");
+  return isDatabaseAway(error)
+    ? [503, "Postgres cannot be reached. Try again shortly."]
+    : [500, "The request failed. The log has the cause."];
+}
+
 /** A server whose routes take zod schemas, and whose errors are all problems. */
 export function createServer(log: Logger): FastifyInstance {
   const server = fastify({
@@ -63,16 +83,8 @@ export function createServer(log: Logger): FastifyInstance {
   );
 
   server.setNotFoundHandler((_request, reply) => sendProblem(reply, 404, "No such route."));
-  server.setErrorHandler((error: FastifyError, request, reply) => {
-    if (error instanceof Refusal) return sendProblem(reply, error.statusCode, error.message, error.faults);
-    if (error.statusCode === 413)
-      return sendProblem(reply, 413, `The body is over ${request.routeOptions.bodyLimit} bytes.`);
-    if (error.statusCode && error.statusCode < 500)
-      return sendProblem(reply, error.statusCode, error.message);
-    log.error({ err: error, route: request.routeOptions.url }, "a request failed");
-    return isDatabaseAway(error)
-      ? sendProblem(reply, 503, "Postgres cannot be reached. Try again shortly.")
-      : sendProblem(reply, 500, "The request failed. The log has the cause.");
-  });
+  server.setErrorHandler((error: FastifyError, request, reply) =>
+    sendProblem(reply, ...explain(error, request, log)),
+  );
   return server;
 }

@@ -3,7 +3,7 @@ import { CsvError, type Options, parse } from "csv-parse";
 import { parse as parseAtOnce } from "csv-parse/sync";
 import { Refusal } from "../input/refusal.ts";
 
-export const MAX_ROW_BYTES = 16 * 1024;
+const MAX_ROW_BYTES = 16 * 1024;
 const OPENING_BYTES = 64 * 1024;
 const DELIMITERS = [",", ";", "\t", "|"];
 

@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { open, unlink, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { Refusal } from "../input/refusal.ts";
 
-export const MAX_IMPORT_BYTES = 2 ** 30;
+const MAX_IMPORT_BYTES = 2 ** 30;
 
 export function requireImportableSize(bytes: number): void {
   if (bytes > MAX_IMPORT_BYTES)
@@ -20,7 +21,7 @@ export async function* bounded(bytes: AsyncIterable<Buffer>): AsyncGenerator<Buf
   }
 }
 
-let lastTurn: Promise<unknown> = Promise.resolve();
+const inTurn = pLimit(1);
 
 /**
  * Receives an upload whole, on disk, and then gives it its turn. However many clients upload and however
@@ -36,9 +37,7 @@ export async function withUpload<Result>(
     // Without a name, the file cannot outlive a process that is killed.
     await unlink(path);
     await writeFile(file, bounded(body));
-    const turn = lastTurn.then(() => work(file.createReadStream({ start: 0 })));
-    lastTurn = turn.catch(() => {});
-    return await turn;
+    return await inTurn(() => work(file.createReadStream({ start: 0 })));
   } finally {
     await file.close();
   }

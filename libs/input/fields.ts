@@ -2,6 +2,7 @@ import { z } from "zod";
 import { MAX_REFERENCE_LENGTH } from "../deposits/customer.ts";
 import { accountFault, assetFault, contractFault, parseU64 } from "../stellar/address.ts";
 import { parseAmount } from "../stellar/amount.ts";
+import { TX_HASH } from "../stellar/patterns.ts";
 import { MAX_LEDGER } from "../stellar/toid.ts";
 
 /** A string that passes a check which names the fault when it does not. */
@@ -25,10 +26,7 @@ export const address = checked((text) =>
   text.startsWith("C") ? contractFault(text) : accountFault(text),
 ).describe("An account or a contract");
 
-export const txHash = z
-  .string()
-  .toLowerCase()
-  .regex(/^[0-9a-f]{64}$/, "must be 64 hex digits");
+export const txHash = z.string().toLowerCase().regex(TX_HASH, "must be 64 hex digits");
 
 export const asset = checked(assetFault).describe('"native" or "CODE:ISSUER"');
 

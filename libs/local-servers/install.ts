@@ -16,12 +16,12 @@ export function condaPrefix({ name }: Package): string {
   return join(programCache(), name);
 }
 
-export function installCommand({ name, minimumMajor, formula }: Package): string {
+export function installCommand(wanted: Package): string {
+  const { name, minimumMajor, formula } = wanted;
   if (process.platform === "darwin") return `brew install ${formula}`;
   // Where apt's package is present but too old, installing it again would not help.
   if (succeeds("command -v apt-get") && !hasService(name)) return `sudo apt-get install ${name}`;
-  const prefix = join(programCache(), name);
-  return `micromamba create -y -p "${prefix}" -c conda-forge "${name}>=${minimumMajor}"`;
+  return `micromamba create -y -p "${condaPrefix(wanted)}" -c conda-forge "${name}>=${minimumMajor}"`;
 }
 
 function installFromConda(wanted: Package): void {

@@ -7,16 +7,16 @@ import { SERVICE_NAMES } from "../runtime/service-names.ts";
 import { newestCheckpoint } from "../store/checkpoints.ts";
 import { countDue } from "../store/deliveries.ts";
 import { countByOutcome } from "../store/deposit-totals.ts";
+import { STREAM_KINDS } from "../streams/kind.ts";
 
 type Sample = number | [labels: Record<string, string>, value: number][];
 type Add = (name: string, help: string, sample: Sample) => void;
 
 const SECONDS_A_LEDGER = 5;
-const KINDS = ["wallet", "contract"] as const;
 
 function addStreams(add: Add, { streams, tip_ledger }: Snapshot, tipAgeS: number): void {
   const byKind = (measure: (ofKind: Snapshot["streams"]) => number): Sample =>
-    KINDS.map((kind) => [{ kind }, measure(streams.filter((stream) => stream.kind === kind))]);
+    STREAM_KINDS.map((kind) => [{ kind }, measure(streams.filter((stream) => stream.kind === kind))]);
   const active = (some: Snapshot["streams"]): Snapshot["streams"] =>
     some.filter(({ state }) => state === "active");
   const lag = (some: Snapshot["streams"]): number =>
@@ -36,7 +36,7 @@ function addStreams(add: Add, { streams, tip_ledger }: Snapshot, tipAgeS: number
   add(
     "streams",
     "Watched wallets and contracts",
-    KINDS.flatMap((kind) =>
+    STREAM_KINDS.flatMap((kind) =>
       ["active", "paused", "halted"].map((state): [Record<string, string>, number] => [
         { kind, state },
         streams.filter((each) => each.kind === kind && each.state === state).length,

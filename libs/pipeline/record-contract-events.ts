@@ -10,7 +10,8 @@ import {
 import { foldToCursor } from "../store/fold.ts";
 import { isSubscribedTo } from "../store/outbox.ts";
 import { compareWithStored, type Sameness } from "../streams/compare.ts";
-import { announceContractEvent, type SeenEvent } from "../trades/views.ts";
+import { announceContractEvent } from "../trades/events.ts";
+import type { SeenEvent } from "../trades/views.ts";
 import { conflictLetters, type Recorder } from "./recorder.ts";
 
 const SAME_EVENT: Sameness<SeenEvent> = {

@@ -1,10 +1,9 @@
 import { Refusal } from "../input/refusal.ts";
-import { rawJobsFor } from "../polling/raw-jobs.ts";
-import { type Reader, type Reading, readSpan, streamRequest } from "../polling/read-span.ts";
-import type { AttributedJob, RawJob } from "../queues/jobs.ts";
-import type { Context } from "../runtime/context.ts";
+import type { RawJob } from "../queues/jobs.ts";
+import { rawJobsFor } from "../queues/raw-jobs.ts";
 import { pause } from "../runtime/loop.ts";
 import type { Urgency } from "../sources/budget.ts";
+import { type Reader, type Reading, readSpan, streamRequest } from "../sources/read-span.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { ledgerOf } from "../stellar/toid.ts";
@@ -12,8 +11,6 @@ import { newestCheckpoint } from "../store/checkpoints.ts";
 import type { Database } from "../store/database.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { isEmpty, type Span } from "../streams/spans.ts";
-import { attributeJob } from "./attribute.ts";
-import { type Committed, commitJob } from "./commit.ts";
 
 const PROVIDER_PATIENCE_MS = 10_000;
 const RETRY_MS = 250;
@@ -79,21 +76,4 @@ export async function* reread(
     after = complete.through;
     giveUpAt = Date.now() + PROVIDER_PATIENCE_MS;
   }
-}
-
-/** Takes a job through the stages that it has left, here and now, with the same code that the workers run. */
-export async function runJob(
-  context: Context,
-  job: RawJob | AttributedJob,
-  { dryRun = false } = {},
-): Promise<Committed | undefined> {
-  const attributed = "records" in job ? await attributeJob(context.db, context.passphrase, job) : job;
-  const committed =
-    attributed &&
-    (await commitJob(context.db, attributed, {
-      dryRun,
-      confirmationDepth: context.settings.CONFIRMATION_DEPTH,
-    }));
-  if (committed && !dryRun) context.queues.wakeDispatchers(committed.wakeUp);
-  return committed;
 }

@@ -1,11 +1,11 @@
 import pLimit from "p-limit";
+import { NO_PROVIDER_WAIT_MS, type Reading, readSpan, streamRequest } from "../sources/read-span.ts";
 import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
 import { hasDepositsAfter } from "../store/deposits.ts";
 import { markCovered, noteBacklog } from "../store/progress.ts";
 import { ledgersLeft } from "../streams/progress.ts";
 import { earlier, holds, isEmpty, later, OPEN_END, type Span, without } from "../streams/spans.ts";
 import { HoleSchedule } from "./hole-schedule.ts";
-import { NO_PROVIDER_WAIT_MS, type Reading, readSpan, streamRequest } from "./read-span.ts";
 import type { PollerTools, StreamState } from "./stream-state.ts";
 
 /** Reading side by side pays only where the wait for a page is longer than the work on it. */

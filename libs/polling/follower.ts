@@ -1,9 +1,9 @@
 import { Loop } from "../runtime/loop.ts";
+import { NO_PROVIDER_WAIT_MS, readSpan, streamRequest } from "../sources/read-span.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { isEmpty, later } from "../streams/spans.ts";
 import { Backfill, type BackfillSlots } from "./backfill.ts";
-import { NO_PROVIDER_WAIT_MS, readSpan, streamRequest } from "./read-span.ts";
 import { type PollerTools, StreamState } from "./stream-state.ts";
 
 /** Reads one generation of one stream. A wallet on the shared feed has no tail loop of its own. */

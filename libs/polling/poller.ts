@@ -1,11 +1,12 @@
 import type { Settings } from "../config/settings.ts";
 import { Checkpoints } from "../history/checkpoints.ts";
-import type { Closable } from "../queues/queues.ts";
+import type { Closable } from "../runtime/loop.ts";
 import { every } from "../runtime/loop.ts";
-import type { StreamKind } from "../sources/source.ts";
 import { liveInstances } from "../store/heartbeats.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { activeStreams } from "../store/streams.ts";
+import type { StreamKind } from "../streams/kind.ts";
+import { STREAM_KINDS } from "../streams/kind.ts";
 import { BackfillSlots } from "./backfill.ts";
 import { Follower } from "./follower.ts";
 import { watchProviders } from "./provider-watcher.ts";
@@ -93,7 +94,7 @@ export class Poller implements Closable {
   }
 
   #wakeAll(): void {
-    this.#wakeTails("wallet", "contract");
+    this.#wakeTails(...STREAM_KINDS);
     for (const { backfill } of this.#all) backfill.advance();
   }
 

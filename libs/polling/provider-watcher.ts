@@ -1,13 +1,13 @@
 import type { Logger } from "../runtime/logger.ts";
 import { every, type Loop } from "../runtime/loop.ts";
-import type { StreamKind } from "../sources/source.ts";
 import { type SourcePool, STILL_MS } from "../sources/source-pool.ts";
 import { unanswered } from "../sources/tracked-source.ts";
 import { replaceAlarms } from "../store/alarms.ts";
 import type { Database } from "../store/database.ts";
 import { recordTip } from "../store/installation.ts";
+import type { StreamKind } from "../streams/kind.ts";
 
-export const HEAD_INTERVAL_MS = 10_000;
+const HEAD_INTERVAL_MS = 10_000;
 const ALERT_HEAD_INTERVAL_MS = 3000;
 const TICK_MS = 1000;
 

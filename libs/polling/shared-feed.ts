@@ -1,10 +1,10 @@
+import { isBacklog } from "../queues/raw-jobs.ts";
 import { Loop } from "../runtime/loop.ts";
+import { NO_PROVIDER_WAIT_MS, type Reading, readSpan } from "../sources/read-span.ts";
 import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
 import { advanceMany } from "../store/progress.ts";
 import { holds, isEmpty, later, OPEN_END, type Span, union } from "../streams/spans.ts";
 import type { Follower } from "./follower.ts";
-import { isBacklog } from "./raw-jobs.ts";
-import { NO_PROVIDER_WAIT_MS, type Reading, readSpan } from "./read-span.ts";
 import type { PollerTools } from "./stream-state.ts";
 
 const REQUESTS_FOR_A_LEDGER = 1.5;

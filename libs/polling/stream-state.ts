@@ -1,5 +1,7 @@
 import type { Queues } from "../queues/queues.ts";
+import { rawJobsFor } from "../queues/raw-jobs.ts";
 import type { Logger } from "../runtime/logger.ts";
+import type { Reader, Reading } from "../sources/read-span.ts";
 import type { SourceRecord } from "../sources/source.ts";
 import { ledgerOf } from "../stellar/toid.ts";
 import type { Database } from "../store/database.ts";
@@ -8,8 +10,6 @@ import type { Stream } from "../store/schema/streams.ts";
 import { ledgersOf, unread } from "../streams/progress.ts";
 import { holds, isEmpty, OPEN_END, type Span, without } from "../streams/spans.ts";
 import { InFlight } from "./in-flight.ts";
-import { rawJobsFor } from "./raw-jobs.ts";
-import type { Reader, Reading } from "./read-span.ts";
 
 export interface PollerTools extends Reader {
   db: Database;

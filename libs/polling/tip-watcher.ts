@@ -1,10 +1,10 @@
 import type { Logger } from "../runtime/logger.ts";
 import { Loop } from "../runtime/loop.ts";
-import type { StreamKind } from "../sources/source.ts";
+import type { Reader } from "../sources/read-span.ts";
+import { NO_PROVIDER_WAIT_MS } from "../sources/read-span.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
+import type { StreamKind } from "../streams/kind.ts";
 import { LedgerClock } from "./ledger-clock.ts";
-import type { Reader } from "./read-span.ts";
-import { NO_PROVIDER_WAIT_MS } from "./read-span.ts";
 
 /** A ledger that closed this long ago is unlikely to be the newest. */
 const OLD_LEDGER_MS = 12_000;

@@ -1,5 +1,6 @@
 import { abbreviate } from "../stellar/abbreviate.ts";
 import { parseToid } from "../stellar/toid.ts";
+import type { StreamKind } from "../streams/kind.ts";
 import { type Span, within } from "../streams/spans.ts";
 import type { Wire, WireContractEvent, WireDeposit } from "./wire.ts";
 
@@ -9,7 +10,7 @@ export const JOB_VERSION = 2;
 /** The range of one stream that a job is complete for, with records that turn out not to matter. */
 export interface RangeJob extends Wire<Span> {
   v: number;
-  stream: { address: string; kind: "wallet" | "contract"; generation: string };
+  stream: { address: string; kind: StreamKind; generation: string };
   provider: string;
 }
 

@@ -3,8 +3,10 @@ import { once } from "node:events";
 import { isIP } from "node:net";
 import { Queue, UnrecoverableError, Worker } from "bullmq";
 import { Redis, type RedisOptions } from "ioredis";
+import { describeError, rootCause } from "../runtime/errors.ts";
+import { hostOf } from "../runtime/host.ts";
 import type { Logger } from "../runtime/logger.ts";
-import { describeError, rootCause } from "../runtime/redact.ts";
+import type { Closable } from "../runtime/loop.ts";
 import { type AttributedJob, type DeliveriesJob, JOB_VERSION, labelOf, type RawJob } from "./jobs.ts";
 
 interface Payloads {
@@ -13,10 +15,6 @@ interface Payloads {
   deliveries: DeliveriesJob;
 }
 export type QueueName = keyof Payloads;
-
-export interface Closable {
-  close(): Promise<void>;
-}
 
 export interface QueueDepth {
   queue: string;
@@ -40,8 +38,8 @@ export const freshTag = (): string => randomBytes(4).toString("hex");
 
 /** ioredis names no host in its TLS greeting, and a server behind a shared address is found by that name. */
 export function openRedis(url: string, options: RedisOptions): Redis {
-  const { protocol, hostname } = new URL(url);
-  const isNamed = protocol === "rediss:" && !isIP(hostname.replace(/^\[|\]$/g, ""));
+  const hostname = hostOf(url);
+  const isNamed = new URL(url).protocol === "rediss:" && !isIP(hostname);
   return new Redis(url, { ...options, ...(isNamed && { tls: { servername: hostname } }) });
 }
 

@@ -1,6 +1,7 @@
 import { type DestinationStream, type Logger, pino } from "pino";
+import { rootCause } from "./errors.ts";
 import { inert } from "./inert.ts";
-import { redact, rootCause } from "./redact.ts";
+import { redact } from "./redact.ts";
 
 export type { Logger };
 

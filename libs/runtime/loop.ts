@@ -1,9 +1,19 @@
 import { setTimeout } from "node:timers/promises";
 import type { Logger } from "./logger.ts";
 
+export interface Closable {
+  close(): Promise<void>;
+}
+
 /** Sleeps, or returns early when the signal aborts. */
 export const pause = (ms: number, signal?: AbortSignal): Promise<void> =>
   setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => {});
+
+/** What some work gives, or nothing if it takes too long. The work itself goes on. */
+export function atMost<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
+  const done = new AbortController();
+  return Promise.race([work, pause(ms, done.signal).then(() => undefined)]).finally(() => done.abort());
+}
 
 export const jittered = (ms: number, spread: number): number => ms * (1 + spread * (2 * Math.random() - 1));
 

@@ -1,15 +1,16 @@
+import { once } from "node:events";
 import { healthRoutes } from "../http/health-routes.ts";
 import { createServer } from "../http/server.ts";
 import { Refusal, refuseField } from "../input/refusal.ts";
 import { createRegistry, measureJobs, measureProviders } from "../metrics/process-metrics.ts";
-import type { Closable } from "../queues/queues.ts";
 import { isDatabaseAway } from "../store/database.ts";
 import { beat, HEARTBEAT_INTERVAL_MS, signOff } from "../store/heartbeats.ts";
 import { bindNetwork } from "../store/installation.ts";
 import { NEWER_SCHEMA, schemaFault } from "../store/migrations.ts";
 import type { Context } from "./context.ts";
+import { describeError } from "./errors.ts";
+import type { Closable } from "./loop.ts";
 import { every, pause } from "./loop.ts";
-import { describeError } from "./redact.ts";
 import type { Service } from "./service.ts";
 
 const SCHEMA_INTERVAL_MS = 10_000;
@@ -94,7 +95,7 @@ export async function runServices(
     running = [every(SCHEMA_INTERVAL_MS, "checking the schema", log, watchSchema)];
     log.info({ services: names, url }, "ready");
     if (onReady) running.push(onReady(url));
-    await new Promise((resolve) => stop.addEventListener("abort", resolve));
+    await once(stop, "abort");
     log.info("shutting down");
   } catch (error) {
     if (!(error instanceof Refusal)) log.fatal({ err: error }, "could not start");

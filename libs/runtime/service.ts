@@ -1,8 +1,8 @@
 import type { FastifyInstance } from "fastify";
 import type { Registry } from "prom-client";
 import type { Need } from "../config/settings.ts";
-import type { Closable } from "../queues/queues.ts";
 import type { Context } from "./context.ts";
+import type { Closable } from "./loop.ts";
 
 export interface Service {
   /** Settings beyond the two servers and the network. */

@@ -13,7 +13,7 @@ export interface BudgetSettings {
   redis: () => Redis | undefined;
 }
 
-export const DEFAULT_PER_HOUR = 3600;
+const DEFAULT_PER_HOUR = 3600;
 export const TIP_PATIENCE_MS = 3000;
 
 /** The share of the burst that each urgency must leave for the others. */

@@ -1,7 +1,8 @@
 import { unescape as percentDecode } from "node:querystring";
 import { Agent, type Dispatcher, errors } from "undici";
+import { describeError } from "../runtime/errors.ts";
 import { pause } from "../runtime/loop.ts";
-import { describeError, withoutKeysOf } from "../runtime/redact.ts";
+import { withoutKeysOf } from "../runtime/redact.ts";
 import { Budget, type BudgetSettings, TIP_PATIENCE_MS, type Urgency } from "./budget.ts";
 
 export const MAX_RESPONSE_BYTES = 16 * 2 ** 20;

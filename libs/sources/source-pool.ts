@@ -2,10 +2,11 @@ import type { Redis } from "ioredis";
 import { needed, type Settings } from "../config/settings.ts";
 import { Refusal } from "../input/refusal.ts";
 import type { Logger } from "../runtime/logger.ts";
+import type { StreamKind } from "../streams/kind.ts";
 import { Horizon } from "./horizon/horizon.ts";
 import { Provider } from "./provider.ts";
 import { Rpc } from "./rpc/rpc.ts";
-import type { Head, StreamKind } from "./source.ts";
+import type { Head } from "./source.ts";
 import { TrackedSource, unanswered } from "./tracked-source.ts";
 
 /** Longer than a ledger takes. */
@@ -65,7 +66,7 @@ export class SourcePool {
       if (isNeeded) await asking;
     }
     const lack = ({ head }: TrackedSource): number => Math.max(ledger, head?.oldest ?? 0);
-    return usable().sort((a, b) => Number(a.isTrailing) - Number(b.isTrailing) || lack(a) - lack(b) || 0);
+    return usable().sort((a, b) => Number(a.isTrailing) - Number(b.isTrailing) || lack(a) - lack(b));
   }
 
   /** The earliest ledger that a working source holds. */

@@ -1,7 +1,6 @@
+import type { StreamKind } from "../streams/kind.ts";
 import type { Urgency } from "./budget.ts";
 import type { Provider } from "./provider.ts";
-
-export type StreamKind = "wallet" | "contract";
 
 export interface Followed {
   kind: StreamKind;

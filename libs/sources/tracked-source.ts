@@ -1,6 +1,6 @@
+import { describeError } from "../runtime/errors.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { backoffMs } from "../runtime/loop.ts";
-import { describeError } from "../runtime/redact.ts";
 import { ProviderError } from "./provider.ts";
 import type { Head, LedgerHeader, Source } from "./source.ts";
 
@@ -23,6 +23,7 @@ export class TrackedSource {
   #restUntil = 0;
   #verifiedAt = 0;
   #asking: Promise<Head> | undefined;
+  #isAskingThoroughly = false;
   #probed: LedgerHeader | undefined;
 
   constructor(
@@ -46,8 +47,11 @@ export class TrackedSource {
     );
   }
 
-  /** Callers that ask together share one request. */
+  /** Callers that ask together share one request, unless it checks less than is wanted. */
   refreshHead(isThorough = !this.head || Date.now() - this.#verifiedAt > VERIFY_EVERY_MS): Promise<Head> {
+    if (this.#asking && isThorough && !this.#isAskingThoroughly)
+      return this.#asking.then(() => this.refreshHead(true));
+    if (!this.#asking) this.#isAskingThoroughly = isThorough;
     this.#asking ??= this.call((source) => source.head(isThorough))
       .then((head) => {
         this.askedAt = Date.now();

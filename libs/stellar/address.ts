@@ -1,4 +1,5 @@
 import { StrKey } from "@stellar/stellar-sdk/base";
+import { ACCOUNT } from "./patterns.ts";
 
 const MAX_U64 = 2n ** 64n - 1n;
 
@@ -17,7 +18,7 @@ export function accountFault(text: string): string | undefined {
   }
   if (StrKey.isValidMed25519PublicKey(text)) return "is a muxed address. Give its base account (G...)";
   if (StrKey.isValidContract(text)) return "is a contract, not an account (G...)";
-  return /^G[A-Z2-7]{55}$/.test(text)
+  return ACCOUNT.test(text)
     ? "has a wrong checksum, so it holds a typo"
     : "must be a Stellar account: 56 capitals and digits, starting with G";
 }

@@ -11,3 +11,5 @@ export const inMs = (ms: number | SQL): SQL => sql`now() + ${ms}::float8 * inter
 /** For many keys of an index. Shown how many there are, the planner would rather scan a table that is in memory. */
 export const anyOf = (keys: string | unknown[], type: string): SQL =>
   sql`any((select ${sql.param(keys)}::${sql.raw(type)}[])::${sql.raw(type)}[])`;
+
+export const NOW = sql`now()`;

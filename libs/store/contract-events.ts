@@ -1,4 +1,4 @@
-import { and, asc, between, getTableColumns, or, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import { and, asc, between, getTableColumns, inArray, or, type SQL, type SQLWrapper, sql } from "drizzle-orm";
 import type { Span } from "../streams/spans.ts";
 import { type Activity, setsPrice } from "../trades/activity.ts";
 import { topicText } from "../trades/contract-event.ts";
@@ -109,6 +109,20 @@ export const isPast = (comparison: "<" | ">", [position, eventIndex]: readonly [
   // The first part is the one that the indexes can use.
   sql`${contractEvents.position} ${sql.raw(`${comparison}=`)} ${position}
     and (${contractEvents.position}, ${contractEvents.eventIndex}) ${sql.raw(comparison)} (${position}, ${eventIndex})`;
+
+export const contractEventsAt = (
+  db: Queryable,
+  stream: Stream,
+  positions: bigint[],
+): Promise<StoredEvent[]> =>
+  queryContractEvents(db, and(inSeries(stream), inArray(contractEvents.position, positions)));
+
+export const contractEventsAfter = (
+  db: Queryable,
+  stream: Stream,
+  place: [bigint, number],
+  limit: number,
+): Promise<StoredEvent[]> => queryContractEvents(db, and(inSeries(stream), isPast(">", place)), asc, limit);
 
 export async function reinterpretContractEvents(
   tx: Transaction,

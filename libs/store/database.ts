@@ -1,8 +1,8 @@
 import type { SQL } from "drizzle-orm";
 import { drizzle, type NodePgDatabase } from "drizzle-orm/node-postgres";
 import pg from "pg";
+import { rootCause } from "../runtime/errors.ts";
 import type { Logger } from "../runtime/logger.ts";
-import { rootCause } from "../runtime/redact.ts";
 
 export type Database = NodePgDatabase & { $client: pg.Pool };
 export type Transaction = NodePgDatabase & { $client: pg.PoolClient };

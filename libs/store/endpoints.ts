@@ -84,6 +84,19 @@ export async function deleteEndpoint(tx: Transaction, id: string): Promise<void>
   await tx.delete(deliveries).where(eq(deliveries.endpointId, id));
 }
 
+/** Probing starts with the first failure, so that a receiver's return is noticed long before the next retry. */
+export async function noteFailure(
+  tx: Transaction,
+  endpoint: LiveEndpoint,
+  probeInMs: number,
+  retryAfterMs: number,
+): Promise<void> {
+  await updateEndpoint(tx, endpoint.id, {
+    failuresSince: sql`coalesce(failures_since, now())`,
+    probeAt: sql`greatest(coalesce(probe_at, ${inMs(probeInMs)}), ${inMs(retryAfterMs)})`,
+  });
+}
+
 /** True for the one dispatcher that gets to send the probe that is due. */
 export async function takeProbeTurn(tx: Transaction, id: string, intervalMs: number): Promise<boolean> {
   const taken = await tx

@@ -2,8 +2,8 @@ import { sql } from "drizzle-orm";
 import { readMigrationFiles } from "drizzle-orm/migrator";
 import { migrate as applyMigrations } from "drizzle-orm/node-postgres/migrator";
 import { Refusal } from "../input/refusal.ts";
+import { rootCause } from "../runtime/errors.ts";
 import { packagePath } from "../runtime/package-path.ts";
-import { rootCause } from "../runtime/redact.ts";
 import { type Database, inTransaction, rowsOf } from "./database.ts";
 
 export const NEWER_SCHEMA = "The database was migrated by a newer Landfall. Upgrade this process.";

@@ -1,6 +1,7 @@
 import { sql } from "drizzle-orm";
 import type { Span } from "../streams/spans.ts";
 import { type Queryable, rowsOf } from "./database.ts";
+import { currentEpoch } from "./installation.ts";
 import type { Stream } from "./schema/streams.ts";
 
 /** The ids of what some streams have recorded in a span. */
@@ -12,12 +13,12 @@ export async function recordedIn(
   const rows = await rowsOf<{ id: string }>(
     db,
     sql`select id from deposits
-      where epoch = (select epoch from installation) and operation_id > ${after} and operation_id <= ${through}
+      where epoch = ${currentEpoch} and operation_id > ${after} and operation_id <= ${through}
         and stream_id = any(${sql.param(streams.map(({ id }) => id))}::integer[])
       union all
       select id from contract_events
       where stream_id = any(${sql.param(streams.map(({ id }) => id))}::integer[])
-        and epoch = (select epoch from installation) and position > ${after} and position <= ${through}`,
+        and epoch = ${currentEpoch} and position > ${after} and position <= ${through}`,
   );
   return rows.map(({ id }) => id.replaceAll("-", ""));
 }

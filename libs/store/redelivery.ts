@@ -24,7 +24,7 @@ export interface Owed {
 const bits = sql.raw(String(BATCH_BITS));
 
 /** Joins `events` to an id's prefix, which is how an event names its subject. */
-export const isAbout = (subject: SQL): SQL =>
+const isAbout = (subject: SQL): SQL =>
   sql`events.id > 'evt_' || ${subject} || '_' and events.id < 'evt_' || ${subject} || '\`'`;
 
 function chosenEvents({ eventId, batchOf, subjects, since, until }: EventSelection): SQL {

@@ -19,8 +19,6 @@ export function matching(fields: Fields, name: string, pattern: RegExp): string 
   return typeof value === "string" && pattern.test(value) ? value : unreadable(name, value);
 }
 
-export const TX_HASH = /^[0-9a-f]{64}$/;
-
 let lastTime = { given: "", utc: "" };
 
 /** Remembers its last answer, since the records of a ledger come together and share their time. */

@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
 import { parseEventId } from "../stellar/event-id.ts";
+import { TX_HASH } from "../stellar/patterns.ts";
 import { decodeScVal, decodeTopic, type Json } from "../stellar/scval.ts";
 import { operationIndexOf } from "../stellar/toid.ts";
-import { isFields, matching, TX_HASH, timeAt, unreadable } from "../streams/unreadable.ts";
+import { isFields, matching, timeAt, unreadable } from "../streams/unreadable.ts";
 
 export interface ContractEvent {
   /** 32 hex digits, from the transaction's hash and the place in it. */

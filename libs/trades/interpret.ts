@@ -1,3 +1,4 @@
+import { ADDRESS } from "../stellar/patterns.ts";
 import type { Json } from "../stellar/scval.ts";
 import { Unreadable, unreadable } from "../streams/unreadable.ts";
 import type { Activity } from "./activity.ts";
@@ -6,8 +7,6 @@ import type { Mapping, Rule } from "./mapping.ts";
 
 type Scope = { contract: string; topics: Json[]; data: Json };
 type Read<Value> = (scope: Scope) => Value;
-
-const ADDRESS = /^[GC][A-Z2-7]{55}$/;
 
 function valueAt(path: string): Read<Json | undefined> {
   const steps = path.split(".");

@@ -1,8 +1,7 @@
-import { sql } from "drizzle-orm";
 import type { Settings } from "../config/settings.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { logAttempts } from "../store/attempts.ts";
-import { inMs } from "../store/conditions.ts";
+import { inMs, NOW } from "../store/conditions.ts";
 import { type Database, inTransaction, type Transaction } from "../store/database.ts";
 import { claimDue, claimProbe, type Delivery, deleteDelivered } from "../store/deliveries.ts";
 import {
@@ -10,12 +9,13 @@ import {
   type LiveEndpoint,
   lastAcceptedEvent,
   lockEndpoint,
+  noteFailure,
   takeProbeTurn,
   updateEndpoint,
 } from "../store/endpoints.ts";
 import { countNewlyFailing, isLoneReject, rescheduleFailed } from "../store/failed-deliveries.ts";
 import { NOTHING_OWED, type WakeUp } from "../store/outbox.ts";
-import { acquit, enable, endRunOfFailures, flag, noteFailure } from "./endpoint-health.ts";
+import { acquit, enable, endRunOfFailures, flag } from "./endpoint-health.ts";
 import { nextTry, retryAfterMs } from "./retry-policy.ts";
 import type { SecretBox } from "./secrets.ts";
 import { type Attempt, isSuccess, type Sender, type Target } from "./sender.ts";
@@ -135,7 +135,7 @@ export class Courier {
     const lastAccepted = accepted.at(-1);
     if (lastAccepted) {
       await updateEndpoint(tx, this.id, {
-        lastSuccessAt: sql`now()`,
+        lastSuccessAt: NOW,
         lastAcceptedSeq: BigInt(lastAccepted.delivery.eventSeq),
       });
       if (!endpoint.isFailing && endpoint.failuresSince) await endRunOfFailures(tx, endpoint, probeMs);

@@ -1,4 +1,4 @@
-import type { Closable } from "../queues/queues.ts";
+import type { Closable } from "../runtime/loop.ts";
 import { Loop } from "../runtime/loop.ts";
 import { pruneAttempts } from "../store/attempts.ts";
 import { endpointsDue } from "../store/deliveries.ts";

@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { sql } from "drizzle-orm";
-import { inMs } from "../store/conditions.ts";
+import { NOW } from "../store/conditions.ts";
 import type { Transaction } from "../store/database.ts";
-import { type LiveEndpoint, updateEndpoint } from "../store/endpoints.ts";
+import { type LiveEndpoint, noteFailure, updateEndpoint } from "../store/endpoints.ts";
 import { bringForward, restartSchedules } from "../store/failed-deliveries.ts";
 import { emit, NOTHING_OWED, type WakeUp } from "../store/outbox.ts";
 import { eventId } from "./event.ts";
@@ -13,20 +12,7 @@ import { eventId } from "./event.ts";
 const SHORTEST_OUTAGE_MS = 1000;
 
 const NO_FAILURES = { failuresSince: null, probeAt: null };
-const DRAIN_FROM_NOW = { backlogThrough: sql`now()`, pacedThrough: sql`now()` };
-
-/** Probing starts with the first failure, so that a receiver's return is noticed long before the next retry. */
-export async function noteFailure(
-  tx: Transaction,
-  endpoint: LiveEndpoint,
-  probeInMs: number,
-  retryAfterMs: number,
-): Promise<void> {
-  await updateEndpoint(tx, endpoint.id, {
-    failuresSince: sql`coalesce(failures_since, now())`,
-    probeAt: sql`greatest(coalesce(probe_at, ${inMs(probeInMs)}), ${inMs(retryAfterMs)})`,
-  });
-}
+const DRAIN_FROM_NOW = { backlogThrough: NOW, pacedThrough: NOW };
 
 /** The receiver is back: what waits for a retry need not wait any longer. */
 export async function endRunOfFailures(

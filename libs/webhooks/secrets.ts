@@ -22,6 +22,15 @@ export class SecretBox {
     return Buffer.concat([nonce, cipher.update(secret), cipher.final(), cipher.getAuthTag()]);
   }
 
+  opens(sealed: Buffer, endpointId: string): boolean {
+    try {
+      this.open(sealed, endpointId);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   open(sealed: Buffer, endpointId: string): Buffer {
     const decipher = createDecipheriv(CIPHER, this.#key, sealed.subarray(0, NONCE_BYTES))
       .setAAD(Buffer.from(endpointId))

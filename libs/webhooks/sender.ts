@@ -1,5 +1,5 @@
 import { Agent, type Dispatcher } from "undici";
-import { describeError } from "../runtime/redact.ts";
+import { describeError } from "../runtime/errors.ts";
 import { signedHeaders } from "./secrets.ts";
 import type { TargetGuard } from "./target-guard.ts";
 

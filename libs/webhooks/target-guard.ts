@@ -18,8 +18,7 @@ export class TargetGuard {
 
   /** The addresses of a host that may be called. Throws `TargetRefused` if it has only others. */
   async addressesOf(host: string): Promise<LookupAddress[]> {
-    const bare = host.replace(/^\[|\]$/g, "");
-    const found = isIP(bare) ? [{ address: bare, family: isIP(bare) }] : await this.resolve(bare);
+    const found = isIP(host) ? [{ address: host, family: isIP(host) }] : await this.resolve(host);
     const permitted = found.filter(({ address }) => this.#permits(address));
     if (permitted.length > 0) return permitted;
     throw new TargetRefused(`${found[0]?.address} is not a public address, nor in WEBHOOK_ALLOW_CIDRS`);

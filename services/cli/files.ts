@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { refuseField } from "../../libs/input/refusal.ts";
-import { describeError } from "../../libs/runtime/redact.ts";
+import { describeError } from "../../libs/runtime/errors.ts";
 
 export type Write = (chunks: AsyncIterable<string>) => Promise<void>;
 

@@ -1,14 +1,18 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from "node:v8";
-import { describeError } from "../../libs/runtime/redact.ts";
+import { describeError } from "../../libs/runtime/errors.ts";
 import { complain } from "./output.ts";
 import { program } from "./program.ts";
 
 // On a large machine V8 lets the heap grow to four times what is live before it collects.
 setFlagsFromString("--heap-growing-percent=75");
 
-// A reader such as `head` may leave before the end.
-process.stdout.on("error", () => process.exit());
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  // A reader such as `head` may leave before the end.
+  if (error.code === "EPIPE") process.exit();
+  complain(`The output is incomplete: ${describeError(error)}`);
+  process.exit(1);
+});
 
 try {
   await program.parseAsync();

@@ -15,11 +15,19 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 const printing = (parent: Command, usage: string, description: string): Command =>
   parent.command(usage).description(description).option("--json", "print JSON");
 
+/** For `change`, an option that is left out keeps its value. */
+const byDefault = (command: Command, value: string): string =>
+  command.name() === "change" ? "" : ` (default: ${value})`;
+
 const withWalletOptions = (command: Command): Command =>
   command
-    .option("--asset <asset>", "native or CODE:ISSUER; repeat for more (default: native)", collect)
+    .option(
+      "--asset <asset>",
+      `native or CODE:ISSUER; repeat for more${byDefault(command, "native")}`,
+      collect,
+    )
     .option("--min-amount <asset=amount>", "quarantine smaller deposits as dust; repeatable", collect)
-    .option("--start-ledger <ledger>", "a number, earliest or now (default: now)")
+    .option("--start-ledger <ledger>", `a number, earliest or now${byDefault(command, "now")}`)
     .option("--numeric-text-memos", "take a text memo of digits as that customer id");
 
 const withFilterOptions = (command: Command): Command =>
@@ -109,8 +117,8 @@ withWalletOptions(printing(wallets, "change <account>", "change, pause or resume
 
 const withContractOptions = (command: Command): Command =>
   command
-    .option("--start-ledger <ledger>", "a number, earliest or now (default: now)")
-    .option("--mapping <file>", "JSON that says which events mean what (default: creator keys)")
+    .option("--start-ledger <ledger>", `a number, earliest or now${byDefault(command, "now")}`)
+    .option("--mapping <file>", `JSON that says which events mean what${byDefault(command, "creator keys")}`)
     .option("--paused", "do not read it for now");
 
 const contracts = program.command("contracts").description("watched Soroban contracts");

@@ -1,5 +1,4 @@
 import { type Environment, loadSettings, type Need } from "../../libs/config/settings.ts";
-import { refuseField } from "../../libs/input/refusal.ts";
 import { Context, type Operator } from "../../libs/runtime/context.ts";
 import { createLogger } from "../../libs/runtime/logger.ts";
 import { bindNetwork } from "../../libs/store/installation.ts";
@@ -39,25 +38,3 @@ export function asOperator<Result>(
     return work(cliOperator(context));
   });
 }
-
-/** A flag's text as the API would take it, so that both are checked by one schema. */
-export const numberOrText = (text: string | undefined): number | string | undefined =>
-  text && /^\d+$/.test(text) ? Number(text) : text;
-
-export function parseJsonFlag(name: string, text: string | undefined): unknown {
-  try {
-    return text === undefined ? undefined : JSON.parse(text);
-  } catch {
-    throw refuseField(name, "is not valid JSON");
-  }
-}
-
-export interface LedgerFlags {
-  fromLedger?: string;
-  toLedger?: string;
-}
-
-export const ledgerRangeIn = (flags: LedgerFlags): object => ({
-  from_ledger: numberOrText(flags.fromLedger),
-  to_ledger: numberOrText(flags.toLedger),
-});

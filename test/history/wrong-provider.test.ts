@@ -1,5 +1,6 @@
 import { expect } from "vitest";
-import { reread, runJob } from "../../libs/pipeline/reread.ts";
+import { reread } from "../../libs/pipeline/reread.ts";
+import { runJob } from "../../libs/pipeline/run-job.ts";
 import { ledgerEnd } from "../../libs/stellar/toid.ts";
 import { findStream } from "../../libs/store/streams.ts";
 import { concurrently } from "../support/concurrently.ts";

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { isOperation, ledgerOf } from "../../stellar/toid.ts";
+import type { StreamKind } from "../../streams/kind.ts";
 import type { Urgency } from "../budget.ts";
 import { type Provider, ProviderError, requireNetwork } from "../provider.ts";
-import type { Head, LedgerHeader, Page, Source, StreamKind } from "../source.ts";
+import type { Head, LedgerHeader, Page, Source } from "../source.ts";
 import { readNetworkFeed } from "./network-feed.ts";
 import { complete, listPayments } from "./payments.ts";
 

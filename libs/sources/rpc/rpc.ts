@@ -1,9 +1,10 @@
 import { xdr } from "@stellar/stellar-sdk/base";
 import { z } from "zod";
+import type { StreamKind } from "../../streams/kind.ts";
 import { isFields } from "../../streams/unreadable.ts";
 import type { Urgency } from "../budget.ts";
 import { type Provider, ProviderError, requireNetwork } from "../provider.ts";
-import type { Followed, Head, LedgerHeader, Page, Source, StreamKind } from "../source.ts";
+import type { Followed, Head, LedgerHeader, Page, Source } from "../source.ts";
 import { ClassicProbe } from "./classic-probe.ts";
 import { callRpc, RpcError } from "./client.ts";
 import { readEvents } from "./events.ts";

@@ -11,6 +11,7 @@ import {
   text,
   uniqueIndex,
 } from "drizzle-orm/pg-core";
+import { STREAM_KINDS } from "../../streams/kind.ts";
 import { identifier, moment, spanSet } from "../columns.ts";
 
 export interface Dispute {
@@ -48,7 +49,7 @@ export const newGeneration = sql`substr(gen_random_uuid()::text, 1, 8)`;
 export const streams = pgTable("streams", {
   id: integer().primaryKey().generatedAlwaysAsIdentity(),
   address: identifier().notNull().unique(),
-  kind: text({ enum: ["wallet", "contract"] }).notNull(),
+  kind: text({ enum: STREAM_KINDS }).notNull(),
   /** Replaced by a rewind, so that jobs read before it cannot commit. Random, so a restore reuses none. */
   generation: text().notNull().default(newGeneration),
   epoch: integer().notNull(),

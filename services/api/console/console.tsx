@@ -4,10 +4,10 @@ import formbody from "@fastify/formbody";
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { renderToString } from "preact-render-to-string";
 import { z } from "zod";
+import { explain } from "../../../libs/http/server.ts";
 import { parseInput, Refusal } from "../../../libs/input/refusal.ts";
 import type { Context } from "../../../libs/runtime/context.ts";
 import { packagePath } from "../../../libs/runtime/package-path.ts";
-import { isDatabaseAway } from "../../../libs/store/database.ts";
 import { requireToken } from "../auth.ts";
 import { pageHeaders } from "./headers.ts";
 import { contract, contracts } from "./pages/contracts.tsx";
@@ -101,15 +101,6 @@ function addScreen(server: FastifyInstance, context: Context, screen: Screen): v
   }
 }
 
-function explain(error: FastifyError, { log }: Context, route: string | undefined): [number, string] {
-  if (error instanceof Refusal || (error.statusCode && error.statusCode < 500))
-    return [error.statusCode ?? 400, error.message];
-  log.error({ err: error, route }, "a page failed");
-  return isDatabaseAway(error)
-    ? [503, "Postgres cannot be reached. Try again shortly."]
-    : [500, "The page failed. The log has the cause."];
-}
-
 export async function serveConsole(server: FastifyInstance, context: Context): Promise<void> {
   // These hold no data, and the page that asks for the token needs them.
   for (const [name, type] of Object.entries(STATIC_FILES)) {
@@ -126,8 +117,8 @@ export async function serveConsole(server: FastifyInstance, context: Context): P
     await scope.register(formbody);
     scope.addHook("onRequest", async (_request, reply) => void reply.headers(HEADERS));
     scope.addHook("onRequest", requireToken(context, "page"));
-    scope.setErrorHandler((error: FastifyError, { operator, routeOptions }, reply) => {
-      const [status, message] = explain(error, context, routeOptions.url);
+    scope.setErrorHandler((error: FastifyError, request, reply) => {
+      const [status, message] = explain(error, request, context.log);
       const body = (
         <p>
           <Text multiline>{message}</Text>
@@ -135,7 +126,7 @@ export async function serveConsole(server: FastifyInstance, context: Context): P
       );
       return send(
         reply.code(status),
-        { operator, path: "", query: {} },
+        { operator: request.operator, path: "", query: {} },
         { title: STATUS_CODES[status] ?? "Error", body },
       );
     });

@@ -1,5 +1,4 @@
-import { Readable } from "node:stream";
-import type { FastifyReply } from "fastify";
+import type { Readable } from "node:stream";
 import { z } from "zod";
 import {
   exportAddresses,
@@ -14,21 +13,10 @@ import { requireWallet } from "../../../libs/admin/wallets.ts";
 import { requireImportableSize, withUpload } from "../../../libs/import/upload.ts";
 import { account, flag } from "../../../libs/input/fields.ts";
 import { Refusal } from "../../../libs/input/refusal.ts";
+import { download, MEDIA_TYPES } from "../download.ts";
 import type { Api, Routes } from "./routes.ts";
 
 const params = z.object({ account });
-const MEDIA_TYPES = { csv: "text/csv; charset=utf-8", jsonl: "application/jsonl" };
-
-const download = (
-  reply: FastifyReply,
-  name: string,
-  format: keyof typeof MEDIA_TYPES,
-  chunks: AsyncIterable<string>,
-): FastifyReply =>
-  reply
-    .type(MEDIA_TYPES[format])
-    .header("content-disposition", `attachment; filename="${name}.${format}"`)
-    .send(Readable.from(chunks, { highWaterMark: 1 }));
 
 /** A client that leaves is not the server's failure. The socket outlives a refusal, so that it can be sent. */
 async function* bodyOf(request: Readable): AsyncGenerator<Buffer> {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { acceptGaps, gapAcceptance } from "../../../libs/admin/accept-gaps.ts";
 import { auditQuery, auditView, listAudit } from "../../../libs/admin/audit.ts";
 import {
   deadLetterView,
@@ -6,7 +7,6 @@ import {
   dismissDeadLetter,
   listDeadLetters,
 } from "../../../libs/admin/dead-letters.ts";
-import { acceptGaps, gapAcceptance } from "../../../libs/admin/history.ts";
 import { redeliver, redeliveredView, redelivery } from "../../../libs/admin/redeliver.ts";
 import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
 import { streamView } from "../../../libs/streams/view.ts";

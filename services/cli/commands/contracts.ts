@@ -2,9 +2,10 @@ import { readFileSync } from "node:fs";
 import { addContract, changeContract, contractChanges, newContract } from "../../../libs/admin/contracts.ts";
 import { rebuild as rebuildContract } from "../../../libs/admin/rebuild.ts";
 import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
+import { numberOrText } from "../flags.ts";
 import { counted, type Format, printJson, printRecord, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-import { asOperator, numberOrText } from "../session.ts";
+import { asOperator } from "../session.ts";
 
 interface ContractFlags extends Format {
   startLedger?: string;

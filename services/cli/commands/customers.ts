@@ -1,8 +1,9 @@
 import { addAddress, newAddress } from "../../../libs/admin/addresses.ts";
 import { account } from "../../../libs/input/fields.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";
+import { parseJsonFlag } from "../flags.ts";
 import { type Format, printRecord } from "../output.ts";
-import { asOperator, parseJsonFlag } from "../session.ts";
+import { asOperator } from "../session.ts";
 
 export async function add(
   customerRef: string,

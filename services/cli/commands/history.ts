@@ -1,7 +1,9 @@
-import { acceptGaps, epochRequest, gapAcceptance, startEpoch } from "../../../libs/admin/history.ts";
+import { acceptGaps, gapAcceptance } from "../../../libs/admin/accept-gaps.ts";
+import { epochRequest, startEpoch } from "../../../libs/admin/new-epoch.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";
+import { type LedgerFlags, ledgerRangeIn, numberOrText } from "../flags.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
-import { asOperator, type LedgerFlags, ledgerRangeIn, numberOrText } from "../session.ts";
+import { asOperator } from "../session.ts";
 
 export async function newEpoch(flags: Format & { startLedger?: string }): Promise<void> {
   const request = parseInput(epochRequest, { start_ledger: numberOrText(flags.startLedger) });

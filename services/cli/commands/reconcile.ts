@@ -6,9 +6,10 @@ import {
 } from "../../../libs/admin/reconcile.ts";
 import { SPREADSHEET_CSV } from "../../../libs/files/csv-cells.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";
+import { type LedgerFlags, ledgerRangeIn } from "../flags.ts";
 import { counted, type Format, printJson, printTable, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-import { asOperator, type LedgerFlags, ledgerRangeIn } from "../session.ts";
+import { asOperator } from "../session.ts";
 
 const CSV_COLUMNS =
   "kind deposit_id ledger operation_id tx_hash asset amount detail repaired chain_count chain_amount stored_count stored_amount difference from_ledger to_ledger".split(

@@ -1,8 +1,9 @@
 import { replay as replayRange, replayRequest } from "../../../libs/admin/replay.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";
+import { type LedgerFlags, ledgerRangeIn } from "../flags.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
-import { asOperator, type LedgerFlags, ledgerRangeIn } from "../session.ts";
+import { asOperator } from "../session.ts";
 
 export async function replay(
   address: string | undefined,

@@ -1,7 +1,8 @@
 import { addWallet, changeWallet, newWallet, walletChanges } from "../../../libs/admin/wallets.ts";
 import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
+import { numberOrText } from "../flags.ts";
 import { type Format, printRecord } from "../output.ts";
-import { asOperator, numberOrText } from "../session.ts";
+import { asOperator } from "../session.ts";
 
 export interface WalletFlags extends Format {
   asset?: string[];

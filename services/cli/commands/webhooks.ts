@@ -10,8 +10,9 @@ import {
 } from "../../../libs/admin/endpoints.ts";
 import { everyItem } from "../../../libs/input/paging.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";
+import { numberOrText } from "../flags.ts";
 import { type Format, printJson, printRecord, printTable, say } from "../output.ts";
-import { asOperator, numberOrText } from "../session.ts";
+import { asOperator } from "../session.ts";
 
 interface EndpointFlags extends Format {
   url?: string;

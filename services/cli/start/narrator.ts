@@ -22,8 +22,8 @@ function describeDeposit({
   return `ledger ${ledger}  ${amount.padStart(14)} ${code?.padEnd(7)} from ${from ? abbreviate(from) : "a mint    "} ${outcome}`;
 }
 
-function describeTrade({ ledger, amount, price, creator, actor }: ActivityView): string {
-  const each = price === null ? "" : ` at ${price} stroops`;
+function describeTrade({ type, ledger, amount, price, creator, actor }: ActivityView): string {
+  const each = price === null ? "" : ` at ${price} stroops${type === "KEY_SOLD" ? " after fees" : ""}`;
   return `ledger ${ledger}  ${String(amount).padStart(14)} ${"keys".padEnd(7)} of   ${abbreviate(creator)} by ${abbreviate(actor)}${each}`;
 }
 

@@ -1,9 +1,9 @@
-import { Readable } from "node:stream";
 import type { FastifyReply } from "fastify";
 import type { VNode } from "preact";
 import { exportDeposits, exportQuery, period, totalsOf } from "../../../../libs/admin/export.ts";
 import { parseInput, Refusal } from "../../../../libs/input/refusal.ts";
 import type { Context } from "../../../../libs/runtime/context.ts";
+import { download } from "../../download.ts";
 import { Controls, Field } from "../parts/forms.tsx";
 import { Card } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
@@ -79,9 +79,5 @@ export async function downloadExport(
   reply: FastifyReply,
 ): Promise<FastifyReply> {
   const query = parseInput(exportQuery, fields);
-  const chunks = await exportDeposits(db, query);
-  return reply
-    .type("application/octet-stream")
-    .header("content-disposition", `attachment; filename="deposits.${query.format}"`)
-    .send(Readable.from(chunks, { highWaterMark: 1 }));
+  return download(reply, "deposits", query.format, await exportDeposits(db, query));
 }

@@ -3,7 +3,7 @@ import { getEndpoint } from "../../../../libs/admin/endpoints.ts";
 import { type Finding, findingsIn } from "../../../../libs/health/indexer-health.ts";
 import { takeSnapshot } from "../../../../libs/health/snapshot.ts";
 import type { QueueDepth, Queues } from "../../../../libs/queues/queues.ts";
-import { pause } from "../../../../libs/runtime/loop.ts";
+import { atMost } from "../../../../libs/runtime/loop.ts";
 import { countByOutcome, countOverTime } from "../../../../libs/store/deposit-totals.ts";
 import { DepositChart } from "../parts/charts.tsx";
 import { Card, Figures } from "../parts/layout.tsx";
@@ -22,15 +22,8 @@ const CHART_LENGTHS = { hour: 48, day: 30 };
 const SHOWN_ELSEWHERE = ["dead_letters", "endpoint_failing"];
 
 /** The overview matters most when something is down, so it does not wait long for Redis. */
-async function depthsOrNone(queues: Queues): Promise<QueueDepth[]> {
-  const patience = new AbortController();
-  const depths = await Promise.race([
-    queues.depths().catch(() => []),
-    pause(REDIS_PATIENCE_MS, patience.signal),
-  ]);
-  patience.abort();
-  return depths ?? [];
-}
+const depthsOrNone = async (queues: Queues): Promise<QueueDepth[]> =>
+  (await atMost(REDIS_PATIENCE_MS, queues.depths()).catch(() => [])) ?? [];
 
 /** The first few of each kind, so that a flood of one cannot hide the others. */
 function Findings({ findings }: { findings: Finding[] }): VNode {

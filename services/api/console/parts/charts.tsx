@@ -3,7 +3,7 @@ import type { Outcome } from "../../../../libs/deposits/deposit.ts";
 import type { ActivityView } from "../../../../libs/trades/views.ts";
 import { count, lumens } from "./values.tsx";
 
-export const UNIT_MS = { hour: 3_600_000, day: 86_400_000 };
+const UNIT_MS = { hour: 3_600_000, day: 86_400_000 };
 
 const SERIES = ["credited", "quarantined", "other"] as const;
 const seriesOf = (outcome: Outcome): string => SERIES.find((name) => name === outcome) ?? "other";

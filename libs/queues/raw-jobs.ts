@@ -1,7 +1,7 @@
-import { JOB_VERSION, type RawJob } from "../queues/jobs.ts";
 import type { SourceRecord } from "../sources/source.ts";
 import type { Span } from "../streams/spans.ts";
 import { isFields } from "../streams/unreadable.ts";
+import { JOB_VERSION, type RawJob } from "./jobs.ts";
 
 /** More records than this at once are a backlog, where a job each would cost more than the work. */
 const MOST_SINGLE_JOBS = 50;

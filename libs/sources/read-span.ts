@@ -1,8 +1,5 @@
-import type { Urgency } from "../sources/budget.ts";
-import type { Followed, Page, Source, SourceRecord, StreamKind } from "../sources/source.ts";
-import type { SourcePool } from "../sources/source-pool.ts";
-import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { isOperation, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
+import type { StreamKind } from "../streams/kind.ts";
 import {
   earlier,
   endsAtRecord,
@@ -13,7 +10,11 @@ import {
   type Span,
   within,
 } from "../streams/spans.ts";
+import type { Urgency } from "./budget.ts";
 import { extendToRun, firstPage } from "./pages.ts";
+import type { Followed, Page, Source, SourceRecord } from "./source.ts";
+import type { SourcePool } from "./source-pool.ts";
+import { type TrackedSource, unanswered } from "./tracked-source.ts";
 
 export const NO_PROVIDER_WAIT_MS = 250;
 

@@ -1,8 +1,8 @@
-import type { Page } from "../sources/source.ts";
-import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
 import { isOperation, ledgerOf } from "../stellar/toid.ts";
 import { reach } from "../streams/spans.ts";
 import type { ReadRequest } from "./read-span.ts";
+import type { Page } from "./source.ts";
+import { type TrackedSource, unanswered } from "./tracked-source.ts";
 
 const TRIES_AT_A_JUMP = 3;
 const RUN_RECORDS = 800;
