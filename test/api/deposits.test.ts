@@ -83,3 +83,13 @@ test("an asset that is not accepted cannot be assigned", async () => {
   expect((await assign("ada")).status).toBe(409);
   expect(await world.sql("select type from events")).toEqual([{ type: "deposit.quarantined" }]);
 });
+
+test("adding a customer again returns the same address, however its metadata is ordered", async () => {
+  const world = await startWorld({ services: ["api"] });
+  const wallet = await world.addWallet();
+  const first = await world.addCustomer(wallet, "ada", { metadata: { tier: 1, name: "Ada" } });
+  expect(await world.addCustomer(wallet, "ada", { metadata: { name: "Ada", tier: 1 } })).toEqual(first);
+  await expect(world.addCustomer(wallet, "ada", { metadata: { tier: 2, name: "Ada" } })).rejects.toThrow(
+    /409/,
+  );
+});

@@ -8,8 +8,8 @@ import { until } from "./wait.ts";
 /** A commit covers everything up to its own end, as if the cursor were the highest TOID seen. */
 const HIGHEST_TOID_SEEN = {
   file: "dist/libs/store/progress.js",
-  find: "export const markCovered = (db, version, span) => change(",
-  replace: "export const markCovered = (db, version, { through }, span = { after: 0n, through }) => change(",
+  find: "export const markCovered = (db, version, span) => cover(",
+  replace: "export const markCovered = (db, version, { through }, span = { after: 0n, through }) => cover(",
 };
 
 /** Redis loses the second of three payments, and the third commits before any poller can notice. */

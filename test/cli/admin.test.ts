@@ -1,5 +1,7 @@
+import { open } from "node:fs/promises";
 import { Keypair } from "@stellar/stellar-sdk/base";
 import { expect, test } from "vitest";
+import { spawnCli } from "../support/cli.ts";
 import { startWorld } from "../support/world.ts";
 
 test("a wallet and a customer added by command are credited, and status shows the stream", async () => {
@@ -35,4 +37,20 @@ test("a secret key is not echoed, whether it is given as an account or as a comm
   ]);
   expect(JSON.stringify(runs)).not.toContain(secret);
   expect(await world.sql("select from streams")).toEqual([]);
+});
+
+test("output that cannot be written fails the command", async () => {
+  const world = await startWorld({ services: [] });
+  const readOnly = await open(import.meta.filename);
+  const run = spawnCli(["deposits", "export"], { env: world.env, stdout: readOnly.fd });
+  expect(await run.exited).toMatchObject({ code: 1, stderr: expect.stringContaining("EBADF") });
+  await readOnly.close();
+});
+
+test("an empty --endpoint, as from an unset variable, is refused", async () => {
+  const world = await startWorld({ services: [] });
+  expect(await world.cli("redeliver-job", "--failed", "--endpoint", "")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("endpoint: must not be empty"),
+  });
 });

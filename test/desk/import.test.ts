@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect } from "vitest";
 import { concurrently } from "../support/concurrently.ts";
+import { eventually } from "../support/eventually.ts";
 import { INGEST, idMemo, scratchFile, startDesk, textMemo } from "./support.ts";
 
 const CLEAN = `customer_ref,muxed_id,memo_text,name
@@ -161,4 +162,30 @@ concurrently("deposits that now match exactly are listed, assigned on request, a
   expect(racing.flatMap(({ body }) => body.matches).filter(({ assigned }) => assigned)).toHaveLength(3);
   expect((await upload(CLEAN, "?assign=true")).body.matches).toEqual([]);
   expect(await credited()).toEqual([muxed.id, id.id, text.id]);
+});
+
+concurrently("a customer added with another id while an import runs fails the import", async () => {
+  const { world, wallet, upload, customers } = await startDesk();
+  // Holds the import between its check for clashes and its insert.
+  await world.sql(`
+    create function hold() returns trigger language plpgsql as 'begin perform pg_advisory_xact_lock(1); return null; end';
+    create trigger hold after update on addresses for each statement execute function hold()`);
+  const holder = await world.context.db.$client.connect();
+  await holder.query("select pg_advisory_lock(1)");
+  const importing = upload("customer_ref,muxed_id\nalice,1001\nbob,1002");
+  try {
+    await eventually(() =>
+      world.sql(
+        "select from pg_stat_activity where datname = current_database() and wait_event = 'advisory'",
+      ),
+    ).toHaveLength(1);
+    await world.addCustomer(wallet, "alice", { muxed_id: "5" });
+  } finally {
+    holder.release(true);
+  }
+  expect(await importing).toMatchObject({
+    status: 409,
+    body: { detail: expect.stringContaining("added meanwhile") },
+  });
+  expect(await customers()).toMatchObject([{ customer_ref: "alice", muxed_id: "5" }]);
 });

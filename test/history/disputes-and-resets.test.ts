@@ -1,4 +1,7 @@
 import { expect } from "vitest";
+import { checkHistory } from "../../libs/history/check-history.ts";
+import { Checkpoints } from "../../libs/history/checkpoints.ts";
+import { openDispute } from "../../libs/history/dispute.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
 import { serveInstead, startBooks, verify } from "./support.ts";
@@ -177,3 +180,46 @@ concurrently(
     expect(await world.sql("select cause from dead_letters")).toEqual([]);
   },
 );
+
+/** A stored history, with no service running, and a dispute over its last ledger that names its one provider. */
+async function startSettledDispute() {
+  const books = await startBooks({ services: ["poller", "attributor", "store-writer"] });
+  const { world } = books;
+  const ledgers = [];
+  for (const stroops of [1, 2, 3]) {
+    ledgers.push(books.pay(stroops).ledger);
+    await books.matchesChain();
+  }
+  await world.stop("poller");
+  const { db, log, pool } = world.context;
+  await openDispute(db, log, { ledger: ledgers[2], after: ledgers[1], providers: [pool.members[0].name] });
+  const replaceAfter = (ledger) => {
+    books.chain.rewind(ledger);
+    books.closeEmpty(3);
+  };
+  return { ...books, ledgers, replaceAfter };
+}
+
+concurrently("during a dispute a provider is read only if it shows the last undisputed hash", async () => {
+  const { world, ledgers, replaceAfter } = await startSettledDispute();
+  const { db, log, pool } = world.context;
+  const [member] = await pool.candidates();
+  const ceiling = () => new Checkpoints(db, pool, log).ceiling(member);
+  expect(await ceiling()).toBe(ledgers[1]);
+  replaceAfter(ledgers[0]);
+  expect(await ceiling()).toBe(0);
+});
+
+concurrently("a dispute stays open until the rewind that settles it has committed", async () => {
+  const books = await startSettledDispute();
+  const { world, ledgers } = books;
+  books.replaceAfter(ledgers[1]);
+  await world.sql("alter table audit_log add constraint refused check (action <> 'history.rewind')");
+  await expect(checkHistory(world.context)).rejects.toThrow();
+  expect(await books.findings("providers_disagree")).toHaveLength(1);
+
+  await world.sql("alter table audit_log drop constraint refused");
+  await checkHistory(world.context);
+  expect(await books.findings("providers_disagree")).toEqual([]);
+  expect(await books.audited("history.rewind")).toHaveLength(1);
+});

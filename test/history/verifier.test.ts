@@ -101,3 +101,15 @@ concurrently("the verifier finds, unaided, a payment that a provider once left o
   await books.matchesChain();
   expect(await books.written("deposit.credited")).toEqual([1, 2, 4]);
 });
+
+concurrently("a deposit that was dismissed while pending is not announced as quarantined", async () => {
+  const books = await startBooks({ env: { CONFIRMATION_DEPTH: "3" } });
+  for (const amount of [1n, 2n]) books.world.pay(books.wallet, { amount });
+  await eventually(books.statuses).toEqual({ 1: "pending", 2: "pending" });
+  await books.world.api.must("POST", `/v1/deposits/${(await books.deposit(1)).id}/dismiss`, {
+    reason: "spam",
+  });
+  books.closeEmpty(3);
+  await eventually(books.statuses).toEqual({ 1: "confirmed", 2: "confirmed" });
+  expect(await books.written("deposit.quarantined")).toEqual([2]);
+});

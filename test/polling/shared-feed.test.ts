@@ -46,6 +46,24 @@ for (const [source, settingsOf] of Object.entries(SOURCES)) {
   );
 
   concurrently(
+    `${source}: a backlog of many wallets takes a job for each, and not for each payment`,
+    async () => {
+      const world = await startWorld({ services: ["api"] });
+      const wallets = await addWallets(world, 30);
+      for (let ledger = 0; ledger < 15; ledger++) payAll(world, [...wallets, ...wallets], 100);
+      await world.start(["poller"], settingsOf(world));
+      const { raw } = world.context.queues.byName;
+      await eventually(
+        async () => (await raw.getWaiting()).flatMap(({ data }) => data.records).length,
+        30_000,
+      ).toBe(900);
+      expect(await raw.getWaitingCount()).toBeLessThan(300);
+      await world.start(WORKERS.slice(1));
+      await expectTruth(world, ...wallets);
+    },
+  );
+
+  concurrently(
     `${source}: the feed loses nothing to backends at different heights or repeated pages`,
     async () => {
       const world = await startWorld({ services: ["api"] });

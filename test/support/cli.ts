@@ -12,8 +12,12 @@ const inherited = Object.fromEntries(
 );
 
 /** Starts the built CLI. `stdout` and `stderr` grow as it runs, and it ends with the test at the latest. */
-export function spawnCli(args, { env = {}, cwd = undefined } = {}) {
-  const child = spawn(process.execPath, [MAIN, ...args], { env: { ...inherited, ...env }, cwd });
+export function spawnCli(args, { env = {}, cwd = undefined, stdout = "pipe" } = {}) {
+  const child = spawn(process.execPath, [MAIN, ...args], {
+    env: { ...inherited, ...env },
+    cwd,
+    stdio: ["pipe", stdout, "pipe"],
+  });
   const run = {
     child,
     stdout: "",
@@ -25,7 +29,7 @@ export function spawnCli(args, { env = {}, cwd = undefined } = {}) {
     },
   };
   for (const stream of ["stdout", "stderr"]) {
-    child[stream].setEncoding("utf8").on("data", (text) => {
+    child[stream]?.setEncoding("utf8").on("data", (text) => {
       run[stream] += text;
     });
   }

@@ -35,6 +35,31 @@ test("each endpoint has its own secret, shown once, encrypted at rest and rotate
   expect(await signersOf("evt_3", [receiver.secret, second, third])).toEqual([false, false, true]);
 });
 
+test("after SECRET_KEY is lost, rotating a secret brings its endpoint back at once", async () => {
+  const world = await startOutbox();
+  const receiver = await startReceiver(world);
+  await world.stop();
+  await world.start(["api", "webhook-dispatch"], {
+    SECRET_KEY: "another key, of thirty-two characters or more",
+  });
+  receiver.secret = (await world.api.must("POST", `/v1/webhooks/${receiver.id}/rotate-secret`, {})).secret;
+  await publish(world, "evt_1");
+  await eventually(() => acceptedIds(receiver)).toEqual(["evt_1"]);
+});
+
+test("an event of no stream reaches endpoints that filter by wallet or creator", async () => {
+  const world = await startOutbox();
+  const filters = [
+    { wallet: await world.addWallet() },
+    { creator: world.chain.random.account() },
+    { events: ["trade.sold"] },
+  ];
+  const receivers = await Promise.all(filters.map((filter) => startReceiver(world, filter)));
+  await publish(world, "evt_1");
+  await eventually(() => world.sql("select from deliveries")).toEqual([]);
+  expect(receivers.map((receiver) => acceptedIds(receiver))).toEqual([["evt_1"], ["evt_1"], []]);
+});
+
 test("endpoints filter by event type and wallet", async () => {
   const world = await startWorld();
   const [first, second] = [await world.addWallet(), await world.addWallet()];
