@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { promisify } from "node:util";
 import { scratchFolder } from "../../libs/local-servers/folders.ts";
-import type { Cast } from "./filled.ts";
+import { Random } from "../../libs/simulator/random.ts";
+import type { Backlog } from "./backlog.ts";
+import { addDeadLetters, addGaps, type Cast } from "./filled.ts";
 import { milliseconds, percentile, row } from "./report.ts";
 import type { Rig } from "./rig.ts";
 import { CLI } from "./service-process.ts";
@@ -17,14 +19,14 @@ async function timeCommand(
   rig: Rig,
   label: string,
   args: string[],
-  { runs = 1, note = "" } = {},
+  { runs = 1, note = "", settings = {} } = {},
 ): Promise<void> {
   const times: number[] = [];
   let peakKilobytes = 0;
   for (let run = 0; run < runs; run++) {
     const startedAt = performance.now();
     const { stderr } = await promisify(execFile)(process.execPath, ["--import", REPORT_PEAK, CLI, ...args], {
-      env: rig.environment,
+      env: { ...rig.environment, ...settings },
       maxBuffer: 2 ** 28,
     });
     times.push(performance.now() - startedAt);
@@ -63,29 +65,68 @@ export async function timeImport(rig: Rig, wallet: string, count: number): Promi
   rmSync(folder, { recursive: true });
 }
 
-export async function timeCommands(rig: Rig, { wallets: [wallet = ""], contract }: Cast): Promise<void> {
-  const [held] = await rig.sql(
-    `select replace(id::text, '-', '') as id from deposits where quarantine_reason = 'no_memo' and stream_id = 1 limit 1`,
+/** The commands that need no provider. */
+export async function timeCommands(
+  rig: Rig,
+  { wallets: [wallet = ""], contract, receiverUrl }: Cast,
+): Promise<void> {
+  const [held, other] = await rig.sql(
+    `select replace(id::text, '-', '') as id from deposits where quarantine_reason = 'no_memo' and stream_id = 1 limit 2`,
   );
   const [credited] = await rig.sql("select operation_id from deposits where credited limit 1");
+  const [endpoint] = await rig.sql("select id from endpoints where deleted_at is null limit 1");
+  const [letter] = await addDeadLetters(rig, 1);
+  await addGaps(rig, 1);
   const monthAgo = new Date(Date.now() - 30 * 86_400_000).toISOString();
+  const random = new Random(Date.now());
+  const [newWallet, newContract] = [random.account(), random.contract()];
   const folder = scratchFolder();
   await timeCommand(rig, "--help", ["--help"], { runs: 9, note: "(target 150 ms)" });
   await timeCommand(rig, "status", ["status"], { runs: 9, note: "(target 700 ms)" });
-  await timeCommand(rig, "migrate", ["migrate"], { runs: 3 });
-  await timeCommand(rig, "customers add", ["customers", "add", "newcomer", "--wallet", wallet], { runs: 3 });
-  await timeCommand(rig, "deposits assign", ["deposits", "assign", held?.id, "newcomer"]);
-  await timeCommand(rig, "webhooks list", ["webhooks", "list"], { runs: 3 });
-  await timeCommand(rig, "redeliver-job <TOID>", ["redeliver-job", credited?.operation_id], { runs: 3 });
-  await timeCommand(rig, "redeliver-job --failed", ["redeliver-job", "--failed"], { runs: 3 });
-  await timeCommand(rig, "deposits export, 30 days", [
-    "deposits",
-    "export",
-    "--since",
-    monthAgo,
-    "--out",
-    join(folder, "deposits.csv"),
-  ]);
-  await timeCommand(rig, "rebuild", ["rebuild", contract]);
+  const commands = {
+    migrate: "",
+    "wallets add": `${newWallet} --start-ledger 2 --paused`,
+    "wallets change": `${newWallet} --numeric-text-memos`,
+    "contracts add": `${newContract} --start-ledger 2 --paused`,
+    "contracts change": `${newContract} --paused`,
+    "customers add": `${newWallet} --wallet ${wallet}`,
+    "deposits dismiss": `${held?.id} --reason spam`,
+    "deposits reopen": `${held?.id} --note timed`,
+    "deposits assign": `${held?.id} ${newWallet}`,
+    "deposits credit-unaccepted": `${other?.id} ${newWallet} --asset native --note timed`,
+    "dead-letters list": "",
+    "dead-letters dismiss": `${letter} --note timed`,
+    "accept-gap": `${wallet} --note timed`,
+    "tokens add": `${newWallet} --role support`,
+    "tokens list": "",
+    "tokens revoke": newWallet,
+    "webhooks add": `${receiverUrl} --event endpoint.failing`,
+    "webhooks list": "",
+    "webhooks change": `${endpoint?.id} --url ${receiverUrl}`,
+    "webhooks test": endpoint?.id,
+    "webhooks enable": endpoint?.id,
+    "webhooks rotate-secret": endpoint?.id,
+    "webhooks delete": endpoint?.id,
+    "redeliver-job": credited?.operation_id,
+    "redeliver-job --failed": "",
+    "deposits export": `--since ${monthAgo} --out ${join(folder, "deposits.csv")}`,
+    rebuild: contract,
+  };
+  for (const [name, rest] of Object.entries(commands))
+    await timeCommand(rig, name, `${name} ${rest}`.trim().split(" "));
   rmSync(folder, { recursive: true });
+}
+
+/** The commands that ask a provider, for a wallet whose backlog has been recorded. The last ends the epoch. */
+export async function timeProviderCommands(
+  rig: Rig,
+  { provider, wallets: [wallet] }: Backlog,
+): Promise<void> {
+  const settings = { STELLAR_HORIZON_URL: provider.url, STELLAR_SOROBAN_RPC_URL: provider.rpcUrl };
+  await timeCommand(rig, "doctor", ["doctor"], { settings });
+  await timeCommand(rig, "reconcile", ["reconcile", "--wallet", wallet], { settings });
+  await timeCommand(rig, "replay", ["replay", wallet], { settings });
+  await timeCommand(rig, "restored", ["restored"], { settings });
+  await rig.sql("update installation set halt_reason = 'timed'");
+  await timeCommand(rig, "new-epoch", ["new-epoch"], { settings });
 }

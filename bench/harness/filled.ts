@@ -11,6 +11,8 @@ export interface Cast {
   people: string[];
   creators: string[];
   contract: string;
+  /** Where its endpoints are. */
+  receiverUrl: string;
 }
 
 const WALLETS = 1000;
@@ -64,7 +66,7 @@ const tradesSql = (total: number): string => `
     ($2::text[])[1 + abs(hashint8(n)::bigint) % cardinality($2::text[])] as actor offset 0) made`;
 
 /** Gives a rig this many deposits, a fifth as many customers and trades, and a thousand wallets and endpoints. */
-export async function fill(rig: Rig, deposits: number): Promise<Cast> {
+export async function fill(rig: Rig, deposits: number, receiverUrl: string): Promise<Cast> {
   const random = new Random(5);
   const accounts = (count: number): string[] => Array.from({ length: count }, () => random.account());
   const cast = {
@@ -72,12 +74,13 @@ export async function fill(rig: Rig, deposits: number): Promise<Cast> {
     people: accounts(20_000),
     creators: accounts(500),
     contract: random.contract(),
+    receiverUrl,
   };
   const fifth = Math.ceil(deposits / 5);
   for (const account of cast.wallets)
     await addWallet(rig.operator, { account, start_ledger: 2, paused: true });
   await addContract(rig.operator, { contract_id: cast.contract, start_ledger: 2, paused: true });
-  await addEndpoints(rig, "http://127.0.0.1:1", ENDPOINTS, "endpoint.failing");
+  await addEndpoints(rig, receiverUrl, ENDPOINTS, "endpoint.failing");
   await rig.sql(`
     insert into addresses (stream_id, customer_ref, muxed_id)
     select case when n % 2 = 0 then 1 else 1 + n / 2 % ${WALLETS} end, 'customer-' || n, n from generate_series(1, ${fifth}) n`);
@@ -98,4 +101,20 @@ export async function fill(rig: Rig, deposits: number): Promise<Cast> {
   await Promise.all([addDeposits(), addTrades()]);
   await rig.settle();
   return cast;
+}
+
+/** For the first wallet. Returns their ids. */
+export async function addDeadLetters(rig: Rig, count: number): Promise<string[]> {
+  const rows = await rig.sql(`
+    insert into dead_letters (stream_id, epoch, position, kind, cause, provider, raw, digest)
+    select 1, 1, n, 'unreadable', 'made up', 'bench', '{}', gen_random_uuid() from generate_series(1, ${count}) n returning id`);
+  return rows.map(({ id }) => id);
+}
+
+export const FIRST_GAP_LEDGER = 100;
+
+/** Has the first wallet lack so many ledgers. */
+export async function addGaps(rig: Rig, ledgers: number): Promise<void> {
+  const gap = `int8multirange(int8range(${FIRST_GAP_LEDGER}::bigint << 32, ${FIRST_GAP_LEDGER + ledgers}::bigint << 32))`;
+  await rig.sql(`update streams set covered = covered - ${gap}, gaps = ${gap} where id = 1`);
 }

@@ -1,6 +1,7 @@
 import { type Backlog, paymentBacklog } from "../harness/backlog.ts";
-import { timeCommands, timeImport } from "../harness/commands.ts";
+import { timeCommands, timeImport, timeProviderCommands } from "../harness/commands.ts";
 import { fill } from "../harness/filled.ts";
+import { startReceiver } from "../harness/receiver.ts";
 import { milliseconds, rate, row } from "../harness/report.ts";
 import { type Timings, timeRequests } from "../harness/requests.ts";
 import { Rig, type Servers } from "../harness/rig.ts";
@@ -19,7 +20,8 @@ function measureAt(
     `\nWith ${deposits.toLocaleString("en")} deposits, a fifth as many customers and trades, and 1,000 wallets and endpoints`,
   );
   return Rig.with(servers, {}, async (rig) => {
-    const cast = await fill(rig, deposits);
+    const receiver = await startReceiver();
+    const cast = await fill(rig, deposits, receiver.url);
     const [url = ""] = await rig.start(["api"]);
     const timings = await timeRequests(rig, cast, url);
     for (const [label, { medianMs, p99Ms }] of timings) {
@@ -41,6 +43,8 @@ function measureAt(
     );
     await rig.stopServices();
     await timeImport(rig, backlog.wallets[0], (2 * deposits) / 5);
+    await timeProviderCommands(rig, backlog);
+    receiver.close();
     return timings;
   });
 }

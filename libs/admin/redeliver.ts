@@ -151,7 +151,7 @@ export async function redeliver(
   const rerun = new Rerun(context);
   let owed: Owed[] = [];
   if (dry_run) {
-    owed = events ? await countRedeliveries(db, events) : [];
+    owed = events ? await inTransaction(db, (tx) => countRedeliveries(tx, events)) : [];
   } else {
     // The audit row comes first, since the jobs commit one by one.
     await inTransaction(db, async (tx) => {

@@ -15,7 +15,7 @@ import { reconcileSpan } from "./reconcile.ts";
 const OVERLAP_LEDGERS = 120;
 /** About an hour. A stream's first check, or its first in a long time, goes no further back than this for each stream there is. */
 const WINDOW_LEDGERS = 720;
-const ROUND_MS = 10_000;
+const ROUND_MS = 15_000;
 /** With many streams each takes its turn at this pace, so that requests do not grow with their number. */
 const SLOW_TURN_MS = 30_000;
 const SHORTEST_TURN_MS = 4000;

@@ -11,17 +11,17 @@ export const identifier = customType<{ data: string }>({ dataType: () => 'text C
 export const formatSpans = (spans: readonly Span[]): string =>
   `{${spans.map(({ after, through }) => `(${after},${through}]`).join(",")}}`;
 
+/** Postgres prints every integer range as [first,last+1). */
+export const parseSpans = (text: string): Span[] =>
+  (text.match(/\d+,\d+/g) ?? []).map((range) => {
+    const [first = "", end = ""] = range.split(",");
+    return { after: BigInt(first) - 1n, through: BigInt(end) - 1n };
+  });
+
 export const spanSet = customType<{ data: Span[]; driverData: string }>({
   dataType: () => "int8multirange",
   toDriver: formatSpans,
-  // Postgres prints every integer range as [first,last+1).
-  fromDriver: (text) =>
-    text === "{}"
-      ? []
-      : [...text.matchAll(/\[(\d+),(\d+)\)/g)].map(([, first = "", end = ""]) => ({
-          after: BigInt(first) - 1n,
-          through: BigInt(end) - 1n,
-        })),
+  fromDriver: parseSpans,
 });
 
 export const moment = (): ReturnType<typeof timestamp<"date">> => timestamp({ withTimezone: true });

@@ -59,6 +59,17 @@ export async function deleteContractEvents(tx: Transaction, where: SQL): Promise
   await tx.delete(contractEvents).where(where);
 }
 
+const activityIn = ({
+  type,
+  creator,
+  actor,
+  recipient,
+  amount,
+  price,
+  feePaid,
+}: typeof contractEvents.$inferSelect): Activity | null =>
+  type && creator && actor ? { type, creator, actor, recipient, amount, price, feePaid } : null;
+
 export async function queryContractEvents(
   db: Queryable,
   where: SQL | undefined,
@@ -72,7 +83,7 @@ export async function queryContractEvents(
     .orderBy(order(contractEvents.position), order(contractEvents.eventIndex))
     .$dynamic();
   const rows = await (limit === undefined ? query : query.limit(limit));
-  return rows.map(({ type, creator, actor, recipient, amount, price, feePaid, ...row }) => ({
+  return rows.map((row) => ({
     id: row.id,
     epoch: row.epoch,
     position: row.position,
@@ -83,10 +94,7 @@ export async function queryContractEvents(
     topics: row.topics === null ? null : JSON.parse(row.topics),
     value: JSON.parse(row.value),
     raw: row.raw,
-    activity:
-      type && creator && actor
-        ? ({ type, creator, actor, recipient, amount, price, feePaid } satisfies Activity)
-        : null,
+    activity: activityIn(row),
   }));
 }
 

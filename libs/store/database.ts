@@ -41,8 +41,9 @@ export async function inTransaction<Result>(
   sessions.set(client, tx);
   let broken = false;
   try {
+    // On a large table the planner's guesses turn JIT on, which then takes seconds over a query of milliseconds.
     await client.query(
-      `begin isolation level ${isolation}; set local idle_in_transaction_session_timeout = '${STUCK_TRANSACTION_SECONDS}s'`,
+      `begin isolation level ${isolation}; set local jit = off; set local idle_in_transaction_session_timeout = '${STUCK_TRANSACTION_SECONDS}s'`,
     );
     const result = await work(tx);
     await client.query("commit");

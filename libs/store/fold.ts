@@ -102,6 +102,7 @@ export async function clearFold(tx: Transaction, stream: Stream): Promise<void> 
 export async function refold(tx: Transaction, stream: Stream): Promise<void> {
   const through = later(await foldedThroughOf(tx, stream), cursorOf(stream));
   await clearFold(tx, stream);
+  await tx.execute(sql`set local work_mem = '64MB'`);
   await reprice(tx, stream, await addUp(tx, stream, inSpan({ after: 0n, through }), 1), through);
   await updateContract(tx, stream.id, { foldedThrough: through });
 }

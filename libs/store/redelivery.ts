@@ -29,8 +29,10 @@ const isAbout = (subject: SQL): SQL =>
 
 function chosenEvents({ eventId, batchOf, subjects, since, until }: EventSelection): SQL {
   if (eventId !== undefined) return sql`(select * from events where id = ${eventId}) events`;
+  // The offset keeps the planner from joining events to endpoints first, as it takes each subject for a ninth of them.
   if (subjects)
-    return sql`(select events.* from unnest(${sql.param(subjects)}::text[]) subject join events on ${isAbout(sql`subject`)}) events`;
+    return sql`(select events.* from unnest(${sql.param(subjects)}::text[]) subject,
+      lateral (select * from events where ${isAbout(sql`subject`)} offset 0) events offset 0) events`;
   const batches = and(
     batchOf === undefined
       ? undefined

@@ -1,8 +1,9 @@
 import { and, asc, eq, isNull, type SQL, sql } from "drizzle-orm";
 import { Refusal } from "../input/refusal.ts";
 import type { Progress } from "../streams/progress.ts";
+import { parseSpans } from "./columns.ts";
 import { when } from "./conditions.ts";
-import { builtOnce, type Queryable, type Transaction } from "./database.ts";
+import { builtOnce, type Queryable, rowsOf, type Transaction } from "./database.ts";
 import { lockInstallation } from "./installation.ts";
 import { newGeneration, type Stream, streams } from "./schema/streams.ts";
 
@@ -115,25 +116,21 @@ export type StreamProgress = Progress &
     backlogForMs: number | null;
   };
 
-/** No more than health shows, and no dates to parse, since a probe reads this for every stream. */
-export function progressOfAll(db: Queryable): Promise<StreamProgress[]> {
-  const { address, kind, start, covered, gaps, quiet, paused, haltReason, backlogLedgers } = streams;
-  const stillForMs = sql<number>`greatest(0, round(date_part('epoch', now() - advanced_at) * 1000))`;
-  const backlogForMs = sql<number | null>`date_part('epoch', now() - backlog_since) * 1000`;
-  return db
-    .select({
-      address,
-      kind,
-      start,
-      covered,
-      gaps,
-      quiet,
-      paused,
-      haltReason,
-      backlogLedgers,
-      stillForMs,
-      backlogForMs,
-    })
-    .from(streams)
-    .orderBy(asc(streams.id));
+/** No more than health shows, and past drizzle's mapping of each cell, since a probe reads this for every stream. */
+export async function progressOfAll(db: Queryable): Promise<StreamProgress[]> {
+  const rows = await rowsOf<Omit<StreamProgress, keyof Progress> & Record<keyof Progress, string>>(
+    db,
+    sql`select address, kind, start, covered, gaps, quiet, paused, halt_reason as "haltReason", backlog_ledgers as "backlogLedgers",
+        greatest(0, round(date_part('epoch', now() - advanced_at) * 1000)) as "stillForMs",
+        date_part('epoch', now() - backlog_since) * 1000 as "backlogForMs"
+      from streams order by id`,
+  );
+  return rows.map((row) =>
+    Object.assign(row, {
+      start: BigInt(row.start),
+      covered: parseSpans(row.covered),
+      gaps: parseSpans(row.gaps),
+      quiet: parseSpans(row.quiet),
+    }),
+  );
 }

@@ -15,7 +15,8 @@ export const earlier = (a: bigint, b: bigint): bigint => (a < b ? a : b);
 /** Sorted spans that neither touch nor overlap. */
 export function union(...sets: (readonly Span[])[]): Span[] {
   const merged: Span[] = [];
-  for (const { after, through } of sets.flat().sort((a, b) => Number(a.after - b.after))) {
+  const sorted = merged.concat(...sets).sort((a, b) => Number(a.after - b.after));
+  for (const { after, through } of sorted) {
     if (through <= after) continue;
     const last = merged.at(-1);
     if (last && after <= last.through) last.through = later(last.through, through);

@@ -119,6 +119,9 @@ export const deposits = pgTable(
     index("deposits_quarantined")
       .on(table.quarantineReason, table.epoch, table.operationId)
       .where(sql`${table.quarantineReason} is not null`),
+    index("deposits_quarantined_by_wallet")
+      .on(table.streamId, table.epoch, table.operationId)
+      .where(sql`${table.quarantineReason} is not null`),
     index("deposits_by_amount").on(sql`hash_numeric(${table.amountStroops})`, table.epoch, table.operationId),
     index("deposits_by_time").using("brin", table.ledgerClosedAt),
     index("deposits_by_unused_muxed_id")

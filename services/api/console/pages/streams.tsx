@@ -18,7 +18,7 @@ export function rankStreams(streams: StreamStatus[], findings: Finding[]): Judge
   const weightOf = ({ trouble, state }: JudgedStream): number =>
     [state === "active", trouble, trouble?.degrades, state === "halted"].findLastIndex(Boolean);
   return streams
-    .map((stream) => ({ ...stream, trouble: gravest.get(stream.address) }))
+    .map((stream) => Object.assign(stream, { trouble: gravest.get(stream.address) }))
     .sort((a, b) => weightOf(b) - weightOf(a) || (b.lag_ledgers ?? 0) - (a.lag_ledgers ?? 0));
 }
 
