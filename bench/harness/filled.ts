@@ -2,6 +2,7 @@ import { addContract } from "../../libs/admin/contracts.ts";
 import { rebuild } from "../../libs/admin/rebuild.ts";
 import { addWallet } from "../../libs/admin/wallets.ts";
 import { Random } from "../../libs/simulator/random.ts";
+import { compactTallies } from "../../libs/store/deposit-totals.ts";
 import { addEndpoints } from "./outbox.ts";
 import type { Rig } from "./rig.ts";
 
@@ -99,6 +100,7 @@ export async function fill(rig: Rig, deposits: number, receiverUrl: string): Pro
     await rebuild(rig.operator, cast.contract);
   };
   await Promise.all([addDeposits(), addTrades()]);
+  await compactTallies(rig.context.db);
   await rig.settle();
   return cast;
 }

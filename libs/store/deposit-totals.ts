@@ -33,7 +33,7 @@ const tallies = sql`(select hour, outcome, deposits from deposit_tallies union a
 export const countByOutcome = (db: Queryable): Promise<{ outcome: Outcome; count: number }[]> =>
   rowsOf(db, sql`select outcome, sum(deposits)::float8 as count from ${tallies} group by outcome`);
 
-/** The last so many hours or days, in UTC, by when the ledger closed. Those with no deposit are left out. */
+/** The last so many hours or days, up to 31 days, in UTC, by when the ledger closed. Those with no deposit are left out. */
 export const countOverTime = (
   db: Queryable,
   unit: "hour" | "day",
@@ -45,10 +45,18 @@ export const countOverTime = (
       from ${tallies} where hour >= date_trunc(${unit}, now(), 'UTC') - ${`${count - 1} ${unit}`}::interval group by 1, 2 order by 1`,
   );
 
-/** Writers only append changes, so that they never wait for each other on a counter. */
+/**
+ * Writers only append changes, so that they never wait for each other on a counter. Hours that no chart
+ * shows any more are added up in one, so that totals do not get slower with the years.
+ */
 export async function compactTallies(db: Database): Promise<void> {
+  const isOurTurn = sql`(select pg_try_advisory_xact_lock(hashtext('landfall tallies')))`;
+  const isOld = sql`hour < now() - interval '32 days'`;
   await db.execute(sql`
-    with moved as (delete from deposit_tally_changes where (select pg_try_advisory_xact_lock(hashtext('landfall tallies'))) returning *)
-    insert into deposit_tallies (hour, outcome, deposits) select hour, outcome, sum(deposits) from moved group by 1, 2
+    with changes as (delete from deposit_tally_changes where ${isOurTurn} returning *),
+      old as (delete from deposit_tallies where ${isOurTurn} and hour > 'epoch' and ${isOld} returning *)
+    insert into deposit_tallies (hour, outcome, deposits)
+    select case when ${isOld} then 'epoch' else hour end, outcome, sum(deposits)
+    from (table changes union all table old) moved group by 1, 2
     on conflict (hour, outcome) do update set deposits = deposit_tallies.deposits + excluded.deposits`);
 }

@@ -1,6 +1,6 @@
-import { expect } from "vitest";
+import { expect, test } from "vitest";
 import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
-import { compactTallies, countByOutcome } from "../../libs/store/deposit-totals.ts";
+import { compactTallies, countByOutcome, countOverTime } from "../../libs/store/deposit-totals.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
@@ -105,4 +105,20 @@ concurrently("the tallies equal a plain count after an assignment, a dismissal a
   expect((await api.must("GET", "/v1/deposits/totals")).totals).toMatchObject([
     { count: 4, amount: "3.0000001", by_outcome: { reversed: { count: 1, amount: "1.0000000" } } },
   ]);
+});
+
+test("old hours are added up in one, and the totals stay", async () => {
+  const { world } = await startDesk();
+  const { db } = world.context;
+  await world.sql(`
+    insert into deposit_tallies select date_trunc('hour', now()) - n * interval '10 days', 'credited', 1 from generate_series(0, 9) n;
+    insert into deposit_tally_changes values (now() - interval '50 days', 'credited', -1), (now() - interval '50 days', 'reversed', 1)`);
+  const totals = async () =>
+    Object.fromEntries((await countByOutcome(db)).map(({ outcome, count }) => [outcome, count]));
+  for (let round = 0; round < 2; round++) {
+    await compactTallies(db);
+    expect(await totals()).toEqual({ credited: 9, reversed: 1 });
+  }
+  expect(await world.sql("select from deposit_tallies")).toHaveLength(6);
+  expect(await countOverTime(db, "day", 30)).toHaveLength(3);
 });
