@@ -1,7 +1,7 @@
 import { changeWallet } from "../../libs/admin/wallets.ts";
 import { pause } from "../../libs/runtime/loop.ts";
 import { addCustomers, paymentBacklog } from "../harness/backlog.ts";
-import { milliseconds, rate, row, versus } from "../harness/report.ts";
+import { costs, milliseconds, rate, row, versus } from "../harness/report.ts";
 import { INGEST_SERVICES, Rig, type Servers, until } from "../harness/rig.ts";
 
 const PAGE_MS = 100;
@@ -45,13 +45,14 @@ export async function backfill(servers: Servers, size = 100_000): Promise<void> 
       return performance.now() - closedAt;
     };
     const waiting = newDeposit();
-    const { seconds } = await rig.measure(async () => {
+    const { seconds, cpuMs } = await rig.measure(async () => {
       await changeWallet(rig.operator, wallet, { paused: false });
       await rig.untilCursorAt(wallet, lastLedger);
     });
     await rig.expectRows("deposits where credited", size);
     row("The most that one page at a time can do", rate(ONE_PAGE_AT_A_TIME, 1));
     versus("Landfall", size, seconds, ONE_PAGE_AT_A_TIME, 4);
+    costs(rig, cpuMs, size);
     row("A new deposit meanwhile is recorded after", milliseconds(await waiting));
   });
   await provider.close();

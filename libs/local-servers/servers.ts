@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import * as fs from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
+import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { type Account, isRoot, postgresAccount } from "./account.ts";
 import { createFolder } from "./folders.ts";
@@ -13,13 +14,19 @@ export type { LocalServer };
 
 const HOST = "127.0.0.1";
 
+/** Ingest slows once the indexes outgrow this. Postgres takes the memory only as it fills. */
+const BUFFER_MEGABYTES = Math.min(
+  2048,
+  Math.ceil(Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 8 / 2 ** 20),
+);
+
 const POSTGRES_SETTINGS = [
   `listen_addresses=${HOST}`,
   "unix_socket_directories=",
   "fsync=on",
   "synchronous_commit=on",
   "full_page_writes=on",
-  "shared_buffers=256MB",
+  `shared_buffers=${BUFFER_MEGABYTES}MB`,
   "max_wal_size=4GB",
   "max_connections=300",
 ];
