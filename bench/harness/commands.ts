@@ -120,9 +120,11 @@ export async function timeCommands(
 /** The commands that ask a provider, for a wallet whose backlog has been recorded. The last ends the epoch. */
 export async function timeProviderCommands(
   rig: Rig,
-  { provider, wallets: [wallet] }: Backlog,
+  { chain, provider, wallets: [wallet] }: Backlog,
 ): Promise<void> {
   const settings = { STELLAR_HORIZON_URL: provider.url, STELLAR_SOROBAN_RPC_URL: provider.rpcUrl };
+  // Or the provider would seem to have stood still.
+  chain.close();
   await timeCommand(rig, "doctor", ["doctor"], { settings });
   await timeCommand(rig, "reconcile", ["reconcile", "--wallet", wallet], { settings });
   await timeCommand(rig, "replay", ["replay", wallet], { settings });

@@ -1,5 +1,4 @@
-import { changeWallet } from "../../libs/admin/wallets.ts";
-import { addCustomers, type Backlog, paymentBacklog } from "../harness/backlog.ts";
+import { addCustomers, type Backlog, paymentBacklog, resumeWallets } from "../harness/backlog.ts";
 import { startDelayProxy } from "../harness/delay-proxy.ts";
 import { addEndpoints, holdBack, untilNothingOwed, writeEvents } from "../harness/outbox.ts";
 import { startReceiver } from "../harness/receiver.ts";
@@ -45,12 +44,7 @@ const dispatchers =
     });
 
 function writersOn(servers: Servers, backlog: Backlog, processes: number): Promise<number> {
-  const {
-    chain,
-    provider,
-    wallets: [wallet],
-    payments,
-  } = backlog;
+  const { chain, provider, wallets, payments } = backlog;
   return Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     const proxy = await startDelayProxy(String(rig.environment.DATABASE_URL), POSTGRES_MS);
@@ -59,8 +53,8 @@ function writersOn(servers: Servers, backlog: Backlog, processes: number): Promi
       rig.start(Array(processes).fill("store-writer"), { DATABASE_URL: proxy.url }),
     ]);
     const { seconds } = await rig.measure(async () => {
-      await changeWallet(rig.operator, wallet, { paused: false });
-      await rig.untilCursorAt(wallet, chain.latestLedger);
+      await resumeWallets(rig, backlog);
+      await rig.untilCursorAt(wallets[0], chain.latestLedger);
     });
     await rig.expectRows("deposits where credited", payments);
     await rig.stopServices();
