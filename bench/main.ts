@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { cpus } from "node:os";
 import { Argument, Command } from "commander";
+import { Redis } from "ioredis";
 import { scratchFolder } from "../libs/local-servers/folders.ts";
 import { startPostgres, startRedis } from "../libs/local-servers/servers.ts";
 import type { Servers } from "./harness/rig.ts";
@@ -49,6 +50,10 @@ try {
     console.log();
     await scenario({ postgresUrl: postgres.url, redisUrl: redis.url }, command.opts().size);
   }
+  const client = new Redis(redis.url);
+  const peak = /used_memory_peak_human:(\S+)/.exec(await client.info("memory"))?.[1];
+  console.log(`\nRedis held at most ${peak}B`);
+  client.disconnect();
 } finally {
   await Promise.all([postgres.kill(), redis.kill()]);
   rmSync(folder, { recursive: true, force: true });

@@ -7,7 +7,7 @@ export type Write = [method: "POST" | "PATCH" | "DELETE", path: string, body?: o
 /** The routes that change something, in an order in which each sample finds what it needs. */
 export async function writes(
   rig: Rig,
-  { wallets: [wallet], receiverUrl }: Cast,
+  { wallets: [wallet, ...smallWallets], receiverUrl }: Cast,
   samples: number,
 ): Promise<Record<string, (sample: number) => Write>> {
   const random = new Random(Date.now());
@@ -32,9 +32,9 @@ export async function writes(
     "add a contract": (n) => ["POST", "/v1/contracts", { contract_id: added[n]?.contract, ...start }],
     "change a contract": (n) => ["PATCH", `/v1/contracts/${added[n]?.contract}`, { paused: true }],
     "add a customer": (n) => ["POST", `/v1/wallets/${wallet}/addresses`, { customer_ref: name(n) }],
-    "import a customer": (n) => [
+    "import into a small wallet": (n) => [
       "POST",
-      `/v1/wallets/${wallet}/addresses/import`,
+      `/v1/wallets/${smallWallets[n]}/addresses/import`,
       `customer_ref\nimported-${name(n)}`,
     ],
     "dismiss a deposit": (n) => ["POST", `/v1/deposits/${held[n]}/dismiss`, { reason: "spam" }],

@@ -3,6 +3,7 @@ import { ledgerEnd } from "../../libs/stellar/toid.ts";
 import type { DepositLoopInput } from "../baselines/deposit-loop.ts";
 import { addCustomers, type Backlog, paymentBacklog, resumeWallets } from "../harness/backlog.ts";
 import { runBaseline } from "../harness/baseline.ts";
+import { timeWithoutQueues } from "../harness/no-queue.ts";
 import { costs, rate, row, versus } from "../harness/report.ts";
 import { INGEST_SERVICES, Rig, type Servers } from "../harness/rig.ts";
 
@@ -63,6 +64,10 @@ export async function deposits(servers: Servers, size = 100_000): Promise<void> 
     const { seconds, cpuMs } = await catchUp(rig, backlog);
     versus("Landfall", size, seconds, baseline, 15);
     costs(rig, cpuMs, size);
+  });
+  await Rig.with(servers, { STELLAR_HORIZON_URL: backlog.provider.url }, async (rig) => {
+    await addCustomers(rig, backlog);
+    await timeWithoutQueues(rig, backlog.wallets[0], backlog.chain.latestLedger, size, baseline);
   });
   await backlog.provider.close();
 }

@@ -2,12 +2,15 @@ import { addContract } from "../../libs/admin/contracts.ts";
 import type { TradeLoopInput } from "../baselines/trade-loop.ts";
 import { runBaseline } from "../harness/baseline.ts";
 import { tradeBacklog } from "../harness/market.ts";
+import { timeWithoutQueues } from "../harness/no-queue.ts";
 import { costs, rate, row, versus } from "../harness/report.ts";
 import { INGEST_SERVICES, Rig, type Servers } from "../harness/rig.ts";
 
 async function contest(servers: Servers, label: string, size: number, skew: number): Promise<void> {
   const { chain, provider, contract, supply } = await tradeBacklog(size, skew);
-  await Rig.with(servers, { STELLAR_SOROBAN_RPC_URL: provider.rpcUrl }, async (rig) => {
+  const source = { STELLAR_SOROBAN_RPC_URL: provider.rpcUrl };
+  const added = { contract_id: contract, start_ledger: chain.firstLedger };
+  const baselinePerSecond = await Rig.with(servers, source, async (rig) => {
     await rig.settle();
     const input: TradeLoopInput = {
       databaseUrl: String(rig.environment.DATABASE_URL),
@@ -21,7 +24,7 @@ async function contest(servers: Servers, label: string, size: number, skew: numb
     await rig.sql("checkpoint");
     await rig.start(INGEST_SERVICES);
     const { seconds, cpuMs } = await rig.measure(async () => {
-      await addContract(rig.operator, { contract_id: contract, start_ledger: chain.firstLedger });
+      await addContract(rig.operator, added);
       await rig.untilCursorAt(contract, chain.latestLedger);
     });
     await rig.expectRows("contract_events where type is not null", size);
@@ -29,6 +32,11 @@ async function contest(servers: Servers, label: string, size: number, skew: numb
     await rig.expectRows("holdings, generate_series(1, balance)", supply);
     versus(`Landfall, ${label}`, size, seconds, baseline.count / baseline.seconds, 20);
     costs(rig, cpuMs, size);
+    return baseline.count / baseline.seconds;
+  });
+  await Rig.with(servers, source, async (rig) => {
+    await addContract(rig.operator, added);
+    await timeWithoutQueues(rig, contract, chain.latestLedger, size, baselinePerSecond);
   });
   await provider.close();
 }

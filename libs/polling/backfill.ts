@@ -4,7 +4,16 @@ import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
 import { hasDepositsAfter } from "../store/deposits.ts";
 import { markCovered, noteBacklog } from "../store/progress.ts";
 import { ledgersLeft } from "../streams/progress.ts";
-import { earlier, holds, isEmpty, later, OPEN_END, type Span, without } from "../streams/spans.ts";
+import {
+  earlier,
+  endsAtRecord,
+  holds,
+  isEmpty,
+  later,
+  OPEN_END,
+  type Span,
+  without,
+} from "../streams/spans.ts";
 import { HoleSchedule } from "./hole-schedule.ts";
 import type { PollerTools, StreamState } from "./stream-state.ts";
 
@@ -73,7 +82,9 @@ export class Backfill {
       // Each stream may queue one read, so that another's long backlog cannot shut it out.
       const hasTurn = this.#reads.size === 0 || this.slots.hasRoom;
       if (!hasTurn || this.#reads.has(hole.after)) continue;
-      if (holds(this.state.stream.quiet, hole) && !this.slots.takeQuietTurn()) continue;
+      // One that ends at a record is a lost job's, however quiet it once looked.
+      const isPrecaution = holds(this.state.stream.quiet, hole) && !endsAtRecord(hole);
+      if (isPrecaution && !this.slots.takeQuietTurn()) continue;
       this.#run(this.#reads, hole.after, () => this.#read(hole));
     }
     for (const { hole, middle } of this.#splits(due)) {

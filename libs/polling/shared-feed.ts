@@ -1,5 +1,5 @@
 import { isBacklog } from "../queues/raw-jobs.ts";
-import { Loop } from "../runtime/loop.ts";
+import { atMost, Loop } from "../runtime/loop.ts";
 import { NO_PROVIDER_WAIT_MS, type Reading, readSpan } from "../sources/read-span.ts";
 import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
 import { advanceMany } from "../store/progress.ts";
@@ -65,16 +65,15 @@ export class SharedFeed {
         fetch: (source, from) => source.readWallets(wallets, from, "tip"),
         manner: "resume",
       });
-    const deadline = Date.now() + STEP_PATIENCE_MS;
+    const startedAt = Date.now();
+    const spentMs = (): number => Date.now() - startedAt;
     let reading = await readAfter(ledgerEnd(this.#readThrough));
-    while (
-      reading?.hasMore &&
-      isBacklog(reading.records) &&
-      reading.records.length < STEP_RECORDS &&
-      Date.now() < deadline
-    ) {
+    for (let reads = 1; reading?.hasMore && isBacklog(reading.records); reads++) {
       const { member, unavailable, complete, records } = reading;
-      const next = await readAfter(complete.through);
+      const leftMs = STEP_PATIENCE_MS - spentMs();
+      // A read that is given up on is wasted, so one starts only with time for two.
+      if (records.length >= STEP_RECORDS || leftMs < (2 * spentMs()) / reads) break;
+      const next = await atMost(leftMs, readAfter(complete.through));
       if (next?.member !== member || next.complete.after !== complete.through || isEmpty(next.complete))
         break;
       reading = {

@@ -138,3 +138,18 @@ concurrently("a wallet that backfills holds up neither the others nor its own ne
   gate.open();
   await expectTruth(world, late, ...wallets);
 });
+
+concurrently("lost jobs in ledgers that once looked quiet are read again at once", async () => {
+  const world = await startWorld({ services: ["api", "poller"] });
+  const wallets = await addWallets(world, 20);
+  payAll(world, wallets, 5);
+  await eventually(() => world.context.queues.byName.raw.getWaitingCount()).toBe(20);
+  await eventually(() => world.sql("select from streams where isempty(covered)")).toEqual([]);
+  // As an empty page from a lagging backend would have left them.
+  await world.sql(
+    "update streams set quiet = quiet + int8multirange(int8range(start, upper(covered), '()')) - covered",
+  );
+  await world.redis.flushdb();
+  await world.start(WORKERS.slice(1));
+  await eventually(() => depositCount(world), 25_000).toBe(20);
+});

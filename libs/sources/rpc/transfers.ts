@@ -16,6 +16,7 @@ export interface Transfer {
   event: Fields;
 }
 
+const LONGEST_ASSET_NAME = 69;
 const assets = new Map<string, { asset: Asset; contractId: string }>();
 
 /** Working out a contract's id costs more than all else that is done with an event. */
@@ -40,6 +41,7 @@ export function transferIn(
     const to = type === "burn" ? name.split(":")[1] : parties.at(-1);
     if (!to || !wallets.has(to) || (type !== "transfer" && type !== "mint" && type !== "burn"))
       return undefined;
+    if (name.length > LONGEST_ASSET_NAME) return undefined;
     const { asset, contractId } = assetNamed(name, passphrase);
     if (event.contractId !== contractId) return undefined;
     return { type, from: type === "mint" ? undefined : parties[0], to, asset, event };
@@ -136,7 +138,7 @@ export function asPaymentRecord(
     const inner_transaction = envelope.innerHash ? { hash: envelope.innerHash } : undefined;
     return (
       fields &&
-      Object.assign(record, fields, { transaction: Object.assign({ inner_transaction }, envelope.memo) })
+      Object.assign(record, fields, { transaction: Object.assign({}, envelope.memo, { inner_transaction }) })
     );
   } catch (error) {
     return { ...record, fault: (error as Error).message };
