@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomInt } from "node:crypto";
 import { once } from "node:events";
 import * as fs from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { type Account, isRoot, postgresAccount } from "./account.ts";
@@ -117,10 +117,16 @@ function password(home: string): string {
   return fs.readFileSync(path, "utf8").trim();
 }
 
+/** Below the range that the system hands out, where any connection could take it before the server is up. */
 async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, HOST);
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
+  const port = randomInt(10_000, 32_000);
+  const probe = createServer().listen(port, HOST);
+  try {
+    await once(probe, "listening");
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EADDRINUSE") return freePort();
+    throw error;
+  }
   await once(probe.close(), "close");
   return port;
 }

@@ -12,6 +12,8 @@ const SILENCE_TIMEOUT_MS = 7000;
 const TOTAL_TIMEOUT_MS = 60_000;
 const DEFAULT_RATE_LIMIT_WAIT_S = 5;
 const MAX_RATE_LIMIT_WAIT_S = 3600;
+/** Timers and clocks round to the millisecond, and a request that is that much early is refused. */
+const LIMIT_MARGIN_MS = 10;
 
 /** Its message names the provider by host alone, since a URL's path or query may hold a key. */
 export class ProviderError extends Error {
@@ -135,7 +137,8 @@ export class Provider {
     const isTooLong = this.limitedUntil - Date.now() > TIP_PATIENCE_MS;
     if (isTooLong || !(await this.budget.take(urgency)))
       throw new ProviderError(this, "has no requests left for now");
-    if (this.limitedUntil > Date.now()) await pause(this.limitedUntil - Date.now(), this.#closing.signal);
+    const waitMs = this.limitedUntil + LIMIT_MARGIN_MS - Date.now();
+    if (waitMs > 0) await pause(waitMs, this.#closing.signal);
   }
 
   #headers(body: string | undefined): Record<string, string> {
@@ -158,6 +161,7 @@ export class Provider {
     let waitS = 0;
     if (status === 429) waitS = numberIn(headers["retry-after"]) ?? resetS ?? DEFAULT_RATE_LIMIT_WAIT_S;
     else if (headers["x-ratelimit-remaining"] === "0") waitS = oneRequestS ?? 1;
+    if (waitS === 0) return;
     this.limitedUntil = Math.max(
       this.limitedUntil,
       Date.now() + Math.min(waitS, MAX_RATE_LIMIT_WAIT_S) * 1000,
