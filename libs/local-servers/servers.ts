@@ -118,7 +118,7 @@ function password(home: string): string {
 }
 
 /** Below the range that the system hands out, where any connection could take it before the server is up. */
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const port = randomInt(10_000, 32_000);
   const probe = createServer().listen(port, HOST);
   try {

@@ -10,7 +10,7 @@ import { expect } from "vitest";
 import { postgresAccount } from "../../libs/local-servers/account.ts";
 import { scratchFolder } from "../../libs/local-servers/folders.ts";
 import { installers } from "../../libs/local-servers/install.ts";
-import { startPostgres, startRedis } from "../../libs/local-servers/servers.ts";
+import { freePort, startPostgres, startRedis } from "../../libs/local-servers/servers.ts";
 import { KeyMarket } from "../../libs/simulator/creator-keys.ts";
 import { depositTraffic } from "../../libs/simulator/traffic.ts";
 import { apiClient } from "../support/api.ts";
@@ -19,7 +19,7 @@ import { startReceiver } from "../support/receiver.ts";
 import { execute } from "../support/template.ts";
 import { comparable, creditsIn, recorded, truthOf } from "../support/truth.ts";
 import { eventually, startWorld } from "../support/world.ts";
-import { freePort, launch } from "./tools.ts";
+import { launch } from "./tools.ts";
 
 const PASSWORD = "p@ss/w:rd#100%";
 const password = encodeURIComponent(PASSWORD);

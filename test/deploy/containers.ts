@@ -1,6 +1,7 @@
 import { expect, onTestFinished } from "vitest";
+import { freePort } from "../../libs/local-servers/servers.ts";
 import { ofKind } from "./rendered.ts";
-import { freePort, launch, run } from "./tools.ts";
+import { launch, run } from "./tools.ts";
 
 // A container here is `{args, env, graceSeconds, isLive, isReady}`, whichever file described it.
 
