@@ -7,7 +7,8 @@ import { Rig, type Servers } from "../harness/rig.ts";
 
 const RECEIVER_MS = 250;
 const ENDPOINTS = 2;
-const POSTGRES_MS = 50;
+/** Any nearer, and four writers would wait for the processor, not for Postgres. */
+const POSTGRES_MS = 150;
 
 type Speed = (processes: number) => Promise<number>;
 

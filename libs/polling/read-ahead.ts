@@ -5,8 +5,11 @@ import type { Database } from "../store/database.ts";
 import { streamsById } from "../store/streams.ts";
 import type { StreamState } from "./stream-state.ts";
 
-/** Records in flight. New ledgers may go past a backfill's limits, so that they are not kept waiting by it. */
-const LIMITS = { backfill: { stream: 6000, poller: 15_000 }, tail: { stream: 12_000, poller: 30_000 } };
+/**
+ * Records in flight: enough for one stream to keep four store-writers busy.
+ * New ledgers may go past a backfill's limits, so that they are not kept waiting by it.
+ */
+const LIMITS = { backfill: { stream: 15_000, poller: 20_000 }, tail: { stream: 22_000, poller: 35_000 } };
 const EAGER_MS = 20;
 const RELAXED_MS = 1000;
 

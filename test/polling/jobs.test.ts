@@ -42,7 +42,7 @@ test("a backlog goes in runs, the tip in one job a payment, and both survive a f
 test("reading stops a bounded way ahead while the workers are away, and goes on when they return", async () => {
   const world = await startWorld({ services: ["api"] });
   const wallet = await world.addWallet();
-  for (let ledger = 0; ledger < 450; ledger++) closeLedgerOf(world, wallet, 20);
+  for (let ledger = 0; ledger < 900; ledger++) closeLedgerOf(world, wallet, 20);
   let served = 0;
   world.provider.faults.mangle = (record) => {
     served++;
@@ -57,11 +57,11 @@ test("reading stops a bounded way ahead while the workers are away, and goes on 
     if (served !== seen) [seen, asked] = [served, world.provider.requests];
     return world.provider.requests - asked;
   }).toBeGreaterThan(10);
-  expect(await waitingRecords(world)).toBeLessThan(7000);
+  expect(await waitingRecords(world)).toBeLessThan(16_000);
 
   await world.start(["attributor", "store-writer"]);
   await world.caughtUp(wallet);
-  expect(await world.sql("select count(*)::int from deposits")).toEqual([{ count: 9000 }]);
+  expect(await world.sql("select count(*)::int from deposits")).toEqual([{ count: 18_000 }]);
 });
 
 test("contract calls that pay many times make jobs of a bounded size", async () => {
