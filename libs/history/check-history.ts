@@ -29,14 +29,17 @@ async function actOn(
   const { db, pool, log } = context;
   const shared = Math.min(...accusations.map((accusation) => accusation.shared ?? 0));
   const accusers = accusations.map(({ member }) => member.name);
-  const defenders = stances
-    .filter((stance) => stance.kind === "agrees" && stance.through > shared)
-    .map(({ member }) => member.name);
   // The provider that gave the hash must take it back itself. While it is away, another's word is only a dispute.
   const isAbsent =
     !accusers.includes(newest.provider) && pool.members.some(({ name }) => name === newest.provider);
   const forks = accusations.flatMap((accusation) => (accusation.kind === "differs" ? accusation : []));
   const differs = Math.min(...forks.map((fork) => fork.differs));
+  // One accuser can stand by a hash that another denies.
+  const defenders = stances
+    .filter((stance) =>
+      stance.kind === "agrees" ? stance.through > shared : (stance.shared ?? 0) >= differs,
+    )
+    .map(({ member }) => member.name);
 
   if (defenders.length > 0 || isAbsent) {
     const providers = [
@@ -88,7 +91,12 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
   const { dispute, haltReason } = await requireInstallation(db);
   const agreeing = stances.filter((stance) => stance.kind === "agrees");
   const through = Math.max(0, ...agreeing.map((stance) => stance.through));
-  if (haltReason && accusations.length === 0 && through === newest.sequence) await liftHalt(context, newest);
+  // A shallow change must not keep a halt in place: the next check rewinds for it.
+  const isBack =
+    accusations.length > 0
+      ? accusations.every(({ shared }) => shared && newest.sequence - shared <= DEEPEST_REWIND)
+      : through === newest.sequence;
+  if (haltReason && isBack) await liftHalt(context, newest);
   if (haltReason || through === 0 || (!dispute && accusations.some(({ kind }) => kind === "differs")))
     return undefined;
   if (dispute) return { through: Math.min(through, dispute.after), witnesses: [] };

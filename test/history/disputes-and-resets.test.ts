@@ -223,3 +223,47 @@ concurrently("a dispute stays open until the rewind that settles it has committe
   expect(await books.findings("providers_disagree")).toEqual([]);
   expect(await books.audited("history.rewind")).toHaveLength(1);
 });
+
+/** A stored deposit of 2 stroops is replaced by one of 4. Before anyone looks, the first provider turns to another chain. */
+async function startUnseenChange(providers) {
+  const books = await startBooks({ providers, services: ["poller", "attributor", "store-writer"] });
+  const { world, chain } = books;
+  const shared = books.pay(1).ledger;
+  await books.matchesChain();
+  books.pay(2);
+  await books.matchesChain();
+  await world.stop("poller");
+  chain.rewind(shared);
+  books.pay(4);
+  books.closeEmpty(3);
+  const other = chain.branch();
+  other.reset();
+  while (other.latestLedger < chain.latestLedger) other.close();
+  const wrong = await serveInstead(world.providers[0], other);
+  await checkHistory(world.context);
+  async function recovers() {
+    await serveInstead(wrong, chain);
+    await world.start(["poller", "attributor", "store-writer", "verifier"]);
+    await eventually(books.statuses, 30_000).toEqual({ 1: "confirmed", 2: "reversed", 4: "confirmed" });
+    expect(await books.written("deposit.credited")).toEqual([1, 2, 4]);
+  }
+  return { ...books, recovers };
+}
+
+concurrently(
+  "providers that differ on how deep history has changed are in dispute, and halt nothing",
+  async () => {
+    const books = await startUnseenChange(2);
+    expect(await books.state()).toBe("active");
+    expect(await books.findings("providers_disagree")).toHaveLength(1);
+    await books.recovers();
+  },
+);
+
+concurrently("a halt lifts when the stored history is back but for its last ledgers", async () => {
+  const books = await startUnseenChange(1);
+  await checkHistory(books.world.context);
+  expect(await books.state()).toBe("halted");
+  expect(await books.audited("history.resume")).toEqual([]);
+  await books.recovers();
+});
