@@ -75,6 +75,7 @@ export class Budget {
   /** Waits for a turn. Returns false if one at the tip would take too long, so that another provider is tried. */
   async take(urgency: Urgency): Promise<boolean> {
     if (this.perHour === 0) return true;
+    if (this.closed.aborted) return false;
     if (urgency === "tip") return (await this.#try(0, TIP_PATIENCE_MS)) >= 0;
     return this.#oneAtATime[urgency](async () => {
       const starvedAt = urgency === "backfill" ? Date.now() + STARVED_MS : Number.POSITIVE_INFINITY;

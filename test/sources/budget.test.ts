@@ -1,4 +1,5 @@
-import { expect } from "vitest";
+import { expect, test, vi } from "vitest";
+import { Budget } from "../../libs/sources/budget.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
 import { openContext } from "../support/services.ts";
 import { eventually, startWorld } from "../support/world.ts";
@@ -49,4 +50,11 @@ concurrently("by default only a provider that sends rate-limit headers has a bud
   world.provider.faults.rateLimit = { perHour: 3600, burst: 100 };
   await caller.get("/");
   expect(caller.budget.perHour).toBe(3600);
+});
+
+test("a closed provider gets no turn, and does not hold up a shutdown by waiting for Redis", async () => {
+  const redis = vi.fn();
+  const budget = new Budget("http://127.0.0.1", { perHour: 3600, burst: 10, redis }, AbortSignal.abort());
+  expect(await budget.take("tip")).toBe(false);
+  expect(redis).not.toHaveBeenCalled();
 });
