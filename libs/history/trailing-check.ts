@@ -2,13 +2,13 @@ import { reread } from "../pipeline/reread.ts";
 import { runJob } from "../pipeline/run-job.ts";
 import type { Context } from "../runtime/context.ts";
 import { pause } from "../runtime/loop.ts";
-import { ledgerEnd } from "../stellar/toid.ts";
+import { lastWholeLedger, ledgerEnd } from "../stellar/toid.ts";
 import { raiseNotOnChain } from "../store/alarms.ts";
 import { requireInstallation } from "../store/installation.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { activeStreams, markRechecked } from "../store/streams.ts";
 import { cursorLedgerOf, ledgersOf } from "../streams/progress.ts";
-import { later, type Span } from "../streams/spans.ts";
+import { isEmpty, later, type Span } from "../streams/spans.ts";
 import { reconcileSpan } from "./reconcile.ts";
 
 /** About ten minutes: a provider that leaves a payment out for less than that is found out. */
@@ -23,9 +23,10 @@ const FEW_STREAMS = 10;
 /** Some thirty times what a record costs, so that the check takes little from ingest however busy a stream is. */
 const REST_MS_A_RECORD = 2;
 
-async function recheckWallet(context: Context, stream: Stream, span: Span): Promise<void> {
+/** Each of these two yields what no provider could speak for. */
+async function* recheckWallet(context: Context, stream: Stream, span: Span): AsyncGenerator<Span> {
   const { db, log } = context;
-  for await (const { differences, onChain } of reconcileSpan(context, stream, span, {
+  for await (const { differences, onChain, unchecked } of reconcileSpan(context, stream, span, {
     repair: true,
     urgency: "spare",
   })) {
@@ -37,13 +38,16 @@ async function recheckWallet(context: Context, stream: Stream, span: Span): Prom
         );
       if (kind === "extra" && deposit) await raiseNotOnChain(db, stream, deposit.id);
     }
+    yield* unchecked;
     await pause(onChain.length * REST_MS_A_RECORD);
   }
 }
 
-async function recheckContract(context: Context, stream: Stream, span: Span): Promise<void> {
-  for await (const { jobs, records } of reread(context, stream, span, "spare")) {
+async function* recheckContract(context: Context, stream: Stream, span: Span): AsyncGenerator<Span> {
+  for await (const { jobs, records, unavailable, quiet, hasMore } of reread(context, stream, span, "spare")) {
     for (const job of jobs) await runJob(context, job);
+    yield unavailable;
+    if (!hasMore) yield { after: quiet.through, through: span.through };
     await pause(records.length * REST_MS_A_RECORD);
   }
 }
@@ -70,8 +74,14 @@ export async function recheckNextStream(context: Context): Promise<number> {
   );
   const span = { after: later(stream.start, ledgerEnd(Math.max(0, from))), through: ledgerEnd(cursor) };
   await markRechecked(db, stream, stream.recheckedThrough);
-  await (stream.kind === "wallet" ? recheckWallet : recheckContract)(context, stream, span);
-  await markRechecked(db, stream, cursor);
+  const recheck = stream.kind === "wallet" ? recheckWallet : recheckContract;
+  let checked = cursor;
+  for await (const unchecked of recheck(context, stream, span)) {
+    // Recent ledgers that no provider has will probably be back. Older ones have been pruned for good.
+    if (isEmpty(unchecked) || lastWholeLedger(unchecked.through) <= cursor - WINDOW_LEDGERS) continue;
+    checked = Math.min(checked, Math.max(stream.recheckedThrough ?? 0, lastWholeLedger(unchecked.after)));
+  }
+  await markRechecked(db, stream, checked);
   log.debug({ stream: stream.address, ...ledgersOf(span) }, "read again");
   return turnMs;
 }
