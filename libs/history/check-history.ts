@@ -4,7 +4,7 @@ import { DEEPEST_REWIND, newestCheckpoint, selectCheckpoints } from "../store/ch
 import { requireInstallation, updateInstallation } from "../store/installation.ts";
 import type { Checkpoint } from "../store/schema/history.ts";
 import type { Dispute } from "../store/schema/streams.ts";
-import { dropDispute, endDispute, openDispute, partiesAgree } from "./dispute.ts";
+import { dropDispute, endDispute, openDispute, partiesAgree, trustedThrough } from "./dispute.ts";
 import { type Opinion, opinionOf } from "./opinion.ts";
 import { halt, liftHalt, rewind } from "./rewind.ts";
 
@@ -18,6 +18,19 @@ export interface Upheld {
 
 type Stance = Opinion & { member: TrackedSource };
 type Accusation = Exclude<Stance, { kind: "agrees" }>;
+
+const isShallow = (accusation: Accusation, newest: Checkpoint): boolean =>
+  accusation.kind === "differs" &&
+  accusation.shared !== undefined &&
+  newest.sequence - accusation.differs < DEEPEST_REWIND;
+
+/** A low tip counts for nothing beside an accuser that shares the stored history above it. */
+function accusationsAmong(stances: Stance[]): Accusation[] {
+  const all = stances.filter((stance) => stance.kind !== "agrees");
+  return all.filter(
+    (each) => each.kind === "differs" || all.every(({ shared = 0 }) => shared <= each.latest),
+  );
+}
 
 async function actOn(
   context: Context,
@@ -57,9 +70,9 @@ async function actOn(
     const who = accusers.join(" and ");
     if (forks.length < accusations.length)
       await halt(tx, log, newest, shared, `The tip of ${who} has fallen far below ledger ${newest.sequence}`);
-    else if (shared === 0 || newest.sequence - differs >= DEEPEST_REWIND)
+    else if (!forks.every((fork) => isShallow(fork, newest)))
       await halt(tx, log, newest, shared, `The history of ${who} differs from ledger ${differs} or earlier`);
-    else await rewind(tx, log, newest, shared, accusers);
+    else await rewind(tx, log, newest, shared, accusers, settled && trustedThrough(settled));
   });
 }
 
@@ -82,7 +95,7 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
   const stances = (
     await Promise.all(pool.members.filter((member) => !member.fault || working.includes(member)).map(ask))
   ).flatMap((stance) => stance ?? []);
-  const accusations = stances.filter((stance) => stance.kind !== "agrees");
+  const accusations = accusationsAmong(stances);
   const wasStoredRight =
     accusations.every(({ kind }) => kind !== "differs") && accusations.length < stances.length;
   if (settled && wasStoredRight) await dropDispute(context, settled);
@@ -94,7 +107,7 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
   // A shallow change must not keep a halt in place: the next check rewinds for it.
   const isBack =
     accusations.length > 0
-      ? accusations.every(({ shared }) => shared && newest.sequence - shared <= DEEPEST_REWIND)
+      ? accusations.every((accusation) => isShallow(accusation, newest))
       : through === newest.sequence;
   if (haltReason && isBack) await liftHalt(context, newest);
   if (haltReason || through === 0 || (!dispute && accusations.some(({ kind }) => kind === "differs")))

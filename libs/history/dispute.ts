@@ -49,10 +49,13 @@ export async function endDispute(tx: Transaction, settled: Dispute): Promise<boo
   return true;
 }
 
-/** The stored hashes were right all along, but pages from the wrong side may still have been read under them. */
+/** Pages from the wrong side may have been read after this ledger, even under hashes that were right. */
+export const trustedThrough = ({ after, ledger }: Dispute): number =>
+  Math.max(after, ledger - DEEPEST_REWIND);
+
+/** For when the stored hashes were right all along. */
 export function dropDispute(context: Context, settled: Dispute): Promise<void> {
   return context.changeStreams(async (tx) => {
-    if (await endDispute(tx, settled))
-      await readAgainAfter(tx, Math.max(settled.after, settled.ledger - DEEPEST_REWIND));
+    if (await endDispute(tx, settled)) await readAgainAfter(tx, trustedThrough(settled));
   });
 }

@@ -34,16 +34,18 @@ export async function readAgainAfter(tx: Transaction, ledger: number): Promise<n
   return deposits;
 }
 
+/** Hashes stand through `shared`, and what was read under them through `trusted`. */
 export async function rewind(
   tx: Transaction,
   log: Logger,
   newest: Checkpoint,
   shared: number,
   providers: string[],
+  trusted = shared,
 ): Promise<void> {
   if (!(await stillStands(tx, newest))) return;
   await dropCheckpointsAfter(tx, shared);
-  const deposits = await readAgainAfter(tx, shared);
+  const deposits = await readAgainAfter(tx, Math.min(shared, trusted));
   const detail = { from_ledger: shared + 1, to_ledger: newest.sequence, providers, deposits };
   await audit(tx, "landfall", "history.rewind", "history", detail);
   log.error(detail, "recent history has changed, and is being read again");
