@@ -102,12 +102,16 @@ export async function restartStream(
   await renewGeneration(tx, streamId);
 }
 
+/** Does nothing if the stream has a new generation, since the check's repairs were then rolled back. */
 export async function markRechecked(
   db: Queryable,
-  { id }: Stream,
+  { id, generation }: Stream,
   recheckedThrough: number | null,
 ): Promise<void> {
-  await db.update(streams).set({ recheckedAt: sql`now()`, recheckedThrough }).where(eq(streams.id, id));
+  await db
+    .update(streams)
+    .set({ recheckedAt: sql`now()`, recheckedThrough })
+    .where(and(eq(streams.id, id), eq(streams.generation, generation)));
 }
 
 export type StreamProgress = Progress &

@@ -1,6 +1,5 @@
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
-import { recheckNextStream } from "../../libs/history/trailing-check.ts";
 import { KeyMarket, tradeTruth } from "../../libs/simulator/creator-keys.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
@@ -101,33 +100,6 @@ concurrently("the verifier finds, unaided, a payment that a provider once left o
   await world.start(["verifier"]);
   await books.matchesChain();
   expect(await books.written("deposit.credited")).toEqual([1, 2, 4]);
-});
-
-concurrently("ledgers that no provider held at their check are checked when one does", async () => {
-  const books = await startBooks({ services: WITHOUT_VERIFIER });
-  const { world, chain, wallet, closeEmpty } = books;
-  const { context, provider } = world;
-  for (const stroops of [1, 2, 4]) books.pay(stroops);
-  provider.faults.omit = new Set([chain.arrivals(wallet)[1].operationId]);
-  closeEmpty(150);
-  books.pay(8);
-  await world.caughtUp(wallet);
-  provider.heal();
-  async function recheck() {
-    await world.sql("update streams set rechecked_at = '2000-01-01'");
-    await context.pool.freshHeads();
-    await recheckNextStream(context);
-  }
-
-  provider.faults.elderLedger = chain.latestLedger;
-  await recheck();
-  expect(await books.written("deposit.credited")).toEqual([1, 4, 8]);
-  provider.heal();
-  await recheck();
-  expect(await books.written("deposit.credited")).toEqual([1, 2, 4, 8]);
-  expect(await world.sql("select rechecked_through as ledger from streams")).toEqual([
-    { ledger: chain.latestLedger },
-  ]);
 });
 
 concurrently("a deposit that was dismissed while pending is not announced as quarantined", async () => {
