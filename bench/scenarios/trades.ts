@@ -30,9 +30,10 @@ async function contest(servers: Servers, label: string, size: number, skew: numb
     await rig.expectRows("contract_events where type is not null", size);
     await rig.expectRows("events", size);
     await rig.expectRows("holdings, generate_series(1, balance)", supply);
-    versus(`Landfall, ${label}`, size, seconds, baseline.count / baseline.seconds, 20);
+    const perSecond = baseline.count / baseline.seconds;
+    versus(`Landfall, ${label}`, size, seconds, perSecond, 20);
     costs(rig, cpuMs, size);
-    return baseline.count / baseline.seconds;
+    return perSecond;
   });
   await Rig.with(servers, source, async (rig) => {
     await addContract(rig.operator, added);

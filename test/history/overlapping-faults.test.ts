@@ -1,13 +1,9 @@
 // A shallow change of history, while a provider is also wrong in some deeper way.
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
-import { reread } from "../../libs/pipeline/reread.ts";
-import { runJob } from "../../libs/pipeline/run-job.ts";
-import { ledgerEnd } from "../../libs/stellar/toid.ts";
-import { findStream } from "../../libs/store/streams.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
-import { serveInstead, startBooks } from "./support.ts";
+import { recordUnvouched, serveInstead, startBooks } from "./support.ts";
 
 const INGEST = ["poller", "attributor", "store-writer"];
 
@@ -62,11 +58,7 @@ concurrently(
     expect(await books.state()).toBe("active");
     expect(await books.findings("providers_disagree")).toHaveLength(1);
 
-    // As if the provider had changed between giving a hash and giving the page.
-    const stream = await findStream(world.context.db, books.wallet);
-    const span = { after: ledgerEnd(shared - 1), through: ledgerEnd(shared) };
-    for await (const { jobs } of reread({ pool: world.context.pool }, stream, span))
-      for (const job of jobs) await runJob(world.context, job);
+    await recordUnvouched(books, shared, shared);
     expect(await books.statuses()).toMatchObject({ 666: "pending" });
 
     await serveInstead(wrong, chain);

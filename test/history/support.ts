@@ -3,8 +3,12 @@ import { createServer } from "node:http";
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
 import { Doubts } from "../../libs/history/doubts.ts";
+import { reread } from "../../libs/pipeline/reread.ts";
+import { runJob } from "../../libs/pipeline/run-job.ts";
 import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
 import { startProvider } from "../../libs/simulator/provider.ts";
+import { ledgerEnd } from "../../libs/stellar/toid.ts";
+import { findStream } from "../../libs/store/streams.ts";
 import { onTestFinished } from "../support/concurrently.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { creditsIn, recorded, truthOf } from "../support/truth.ts";
@@ -110,6 +114,14 @@ export async function verify({ context }) {
     const upheld = await checkHistory(context);
     if (upheld && (await doubts.areDue())) await doubts.settle(upheld);
   }
+}
+
+/** Records these ledgers as if the provider had changed between giving a hash and giving the page. */
+export async function recordUnvouched({ world: { context }, wallet }, fromLedger, toLedger) {
+  const stream = await findStream(context.db, wallet);
+  const span = { after: ledgerEnd(fromLedger - 1), through: ledgerEnd(toLedger) };
+  for await (const { jobs } of reread({ pool: context.pool }, stream, span))
+    for (const job of jobs) await runJob(context, job);
 }
 
 /** Puts another chain behind a provider's address. */

@@ -1,11 +1,10 @@
 import { expect } from "vitest";
 import { reread } from "../../libs/pipeline/reread.ts";
-import { runJob } from "../../libs/pipeline/run-job.ts";
 import { ledgerEnd } from "../../libs/stellar/toid.ts";
 import { findStream } from "../../libs/store/streams.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
-import { serveInstead, startBooks } from "./support.ts";
+import { recordUnvouched, serveInstead, startBooks } from "./support.ts";
 
 concurrently("a pending deposit from the losing side of a dispute is never credited", async () => {
   const books = await startBooks({ providers: 2, env: { CONFIRMATION_DEPTH: "3" } });
@@ -23,12 +22,7 @@ concurrently("a pending deposit from the losing side of a dispute is never credi
   await eventually(() => books.findings("providers_disagree")).toHaveLength(1);
   expect(await books.statuses()).toEqual({ 1: "confirmed" });
 
-  // As if the provider had changed between giving a hash and giving the page.
-  const stream = await findStream(world.context.db, wallet);
-  const span = { after: stream.start, through: ledgerEnd(forged.latestLedger) };
-  for await (const { jobs } of reread({ pool: world.context.pool }, stream, span)) {
-    for (const job of jobs) await runJob(world.context, job);
-  }
+  await recordUnvouched(books, chain.firstLedger, forged.latestLedger);
   expect(await books.statuses()).toEqual({ 1: "confirmed", 666: "pending" });
 
   await serveInstead(liar, chain);
