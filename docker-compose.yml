@@ -9,6 +9,7 @@ x-settings: &settings
   <<: *database
   REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379
   STELLAR_NETWORK: ${STELLAR_NETWORK:?set it in .env}
+  QUEUE_PREFIX:
   POLL_INTERVAL_MS:
   CONFIRMATION_DEPTH:
   PROVIDER_REQUESTS_PER_HOUR:
@@ -31,9 +32,15 @@ x-settings: &settings
 x-providers: &providers
   STELLAR_HORIZON_URL:
   STELLAR_SOROBAN_RPC_URL:
+  PROVIDER_HEADERS:
+  HTTPS_PROXY:
+  HTTP_PROXY:
+  NO_PROXY:
 
 x-secret-key: &secret-key
   SECRET_KEY: ${SECRET_KEY:?set it in .env}
+  SECRET_KEY_PREVIOUS:
+  WEBHOOK_PROXY_URL:
 
 x-health-timing: &health-timing
   interval: 10s

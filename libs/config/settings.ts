@@ -3,6 +3,7 @@ import ms, { type StringValue } from "ms";
 import { z } from "zod";
 import { faultsOf, refuseField, refuseFields } from "../input/refusal.ts";
 import { knownNetwork, passphraseOf } from "../stellar/networks.ts";
+import { providerHeaders } from "./provider-headers.ts";
 
 const url = (protocols: string[]): z.ZodString =>
   z.string().refine((text) => URL.canParse(text) && protocols.includes(new URL(text).protocol.slice(0, -1)), {
@@ -51,9 +52,18 @@ const cidr = z
   .refine((text) => ipaddr.isValidCIDR(text), "must be ranges such as 10.0.0.0/8 or fd00::/8")
   .transform((text) => ipaddr.parseCIDR(text));
 
+const secretKey = z.string().min(32, "must be at least 32 characters").optional();
+
+const proxyUrl = url(["http", "https"]).optional();
+
 export const settingsSchema = z.object({
   DATABASE_URL: url(["postgres", "postgresql"]).optional().describe("Postgres 15 or later."),
   REDIS_URL: url(["redis", "rediss"]).optional().describe("Redis 7 or later, or Valkey."),
+  QUEUE_PREFIX: z
+    .string()
+    .regex(/^[\w.-]{1,64}$/, "must be 1 to 64 letters, digits and . _ -")
+    .optional()
+    .describe("Starts the queues' keys in Redis. Unset, it is made from an id in the database."),
   STELLAR_NETWORK: network
     .optional()
     .describe("`pubnet`, `testnet` or a passphrase. Checked against every provider and the database."),
@@ -63,16 +73,21 @@ export const settingsSchema = z.object({
   STELLAR_SOROBAN_RPC_URL: listOf(providerUrl)
     .prefault("")
     .describe("RPC providers, comma-separated in order of preference."),
+  PROVIDER_HEADERS: providerHeaders
+    .optional()
+    .describe(
+      'JSON, from a provider\'s host and port to its headers: `{"rpc.example.com":{"x-api-key":"..."}}`.',
+    ),
+  HTTPS_PROXY: proxyUrl.describe("The proxy for `https://` providers."),
+  HTTP_PROXY: proxyUrl.describe("The proxy for `http://` providers, and for all if `HTTPS_PROXY` is unset."),
+  NO_PROXY: z.string().optional().describe("Providers to reach directly, comma-separated."),
   API_TOKEN: z
     .string()
     .regex(/^[\x21-\x7e]+$/, "must be printable ASCII without spaces, to fit in a header")
     .optional()
     .describe("Bearer token for the API, and password for the pages."),
-  SECRET_KEY: z
-    .string()
-    .min(32, "must be at least 32 characters")
-    .optional()
-    .describe("32 or more characters. Encrypts webhook secrets at rest."),
+  SECRET_KEY: secretKey.describe("32 or more characters. Encrypts webhook secrets and headers at rest."),
+  SECRET_KEY_PREVIOUS: secretKey.describe("The key that `SECRET_KEY` replaces, while it is being rotated."),
   HOST: z
     .union([z.hostname(), z.ipv6()], "must be a host name or IP address")
     .prefault("127.0.0.1")
@@ -101,6 +116,7 @@ export const settingsSchema = z.object({
   WEBHOOK_ALLOW_CIDRS: listOf(cidr)
     .prefault("")
     .describe("Private, loopback or link-local ranges that endpoints may be in, comma-separated."),
+  WEBHOOK_PROXY_URL: proxyUrl.describe("The proxy for receivers. `HTTPS_PROXY` does not apply to them."),
   WEBHOOK_RETRY_SCHEDULE: listOf(durationMs)
     .prefault("5s,30s,2m,10m,30m,1h,2h,4h,8h,16h,20h,20h")
     .describe("Waits between attempts at one delivery. Each varies by up to a tenth."),

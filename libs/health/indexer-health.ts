@@ -2,17 +2,10 @@ import type { Settings } from "../config/settings.ts";
 import { describeDispute } from "../history/describe-dispute.ts";
 import { SERVICE_NAMES } from "../runtime/service-names.ts";
 import type { Database } from "../store/database.ts";
+import type { Finding } from "./finding.ts";
 import { type Snapshot, type StreamStatus, takeSnapshot } from "./snapshot.ts";
 
 const MOST_LISTED = 100;
-
-export interface Finding {
-  kind: string;
-  /** Whether deposits or trades may be going unrecorded. The rest need a person, but stop nothing. */
-  degrades: boolean;
-  subject: string | null;
-  message: string;
-}
 
 const seconds = (ms: number): string => `${Math.round(ms / 1000)} s`;
 
@@ -72,9 +65,8 @@ export function findingsIn(snapshot: Snapshot, settings: Settings): Finding[] {
           ),
         ]
       : []),
-    ...snapshot.alarms.map(({ kind, subject, message }) =>
-      notice(kind, subject, message.replace(`${subject} `, "")),
-    ),
+    ...snapshot.alarms.map(({ kind, subject, message }) => notice(kind, subject, message)),
+    ...snapshot.reported,
     ...snapshot.rejected.map(({ id, deliveries }) =>
       notice("deliveries_rejected", id, `has refused ${deliveries} events through every retry`),
     ),

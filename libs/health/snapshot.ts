@@ -3,7 +3,7 @@ import type { Database } from "../store/database.ts";
 import { countOpenDeadLetters } from "../store/dead-letters.ts";
 import { selectEndpoints } from "../store/endpoints.ts";
 import { countExhausted } from "../store/failed-deliveries.ts";
-import { type ServicePulse, servicePulses } from "../store/heartbeats.ts";
+import { reportedFindings, type ServicePulse, servicePulses } from "../store/heartbeats.ts";
 import { readInstallation } from "../store/installation.ts";
 import type { Dispute } from "../store/schema/streams.ts";
 import { progressOfAll, type StreamProgress } from "../store/streams.ts";
@@ -11,6 +11,8 @@ import { countInDoubt } from "../store/unsettled-deposits.ts";
 import type { StreamKind } from "../streams/kind.ts";
 import { ledgersLeft } from "../streams/progress.ts";
 import { presentStream, type StreamView } from "../streams/view.ts";
+import type { Finding } from "./finding.ts";
+import { restoreFindings } from "./restore-findings.ts";
 
 const MOST_ENDPOINTS = 1000;
 
@@ -31,6 +33,8 @@ export interface Snapshot {
   dispute: Dispute | null;
   deposits_in_doubt: number;
   alarms: Pick<Alarm, "kind" | "subject" | "message">[];
+  /** What running processes, and the record of restores, say is wrong. */
+  reported: Finding[];
   dead_letters: number;
   failing_endpoints: string[];
   /** Endpoints that work, and how many events each has refused through every retry. */
@@ -51,17 +55,29 @@ function backfillOf(stream: StreamProgress, tip: number | null): StreamStatus["b
 
 /** The state of the whole system, as Postgres has it. Health and `landfall status` both read this. */
 export async function takeSnapshot(db: Database): Promise<Snapshot> {
-  const [installation, services, streams, deadLetters, failing, exhausted, alarms, inDoubt] =
-    await Promise.all([
-      readInstallation(db),
-      servicePulses(db),
-      progressOfAll(db),
-      countOpenDeadLetters(db),
-      selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
-      countExhausted(db),
-      allAlarms(db),
-      countInDoubt(db),
-    ]);
+  const [
+    installation,
+    services,
+    streams,
+    deadLetters,
+    failing,
+    exhausted,
+    alarms,
+    inDoubt,
+    reported,
+    restore,
+  ] = await Promise.all([
+    readInstallation(db),
+    servicePulses(db),
+    progressOfAll(db),
+    countOpenDeadLetters(db),
+    selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
+    countExhausted(db),
+    allAlarms(db),
+    countInDoubt(db),
+    reportedFindings(db),
+    restoreFindings(db),
+  ]);
   const tip = installation?.tipLedger ?? null;
   return {
     network: installation?.passphrase ?? null,
@@ -80,6 +96,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     dispute: installation?.dispute ?? null,
     deposits_in_doubt: inDoubt,
     alarms: alarms.map(({ kind, subject, message }) => ({ kind, subject, message })),
+    reported: [...reported, ...restore],
     dead_letters: deadLetters,
     rejected: exhausted,
     failing_endpoints: failing.map(({ id }) => id),

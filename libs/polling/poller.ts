@@ -1,4 +1,5 @@
 import type { Settings } from "../config/settings.ts";
+import type { ProcessFindings } from "../health/process-findings.ts";
 import { Checkpoints } from "../history/checkpoints.ts";
 import type { Closable } from "../runtime/loop.ts";
 import { every } from "../runtime/loop.ts";
@@ -32,7 +33,7 @@ export class Poller implements Closable {
   readonly #parts: Closable[];
 
   constructor(
-    tools: Pick<PollerTools, "db" | "queues" | "pool" | "log">,
+    tools: Pick<PollerTools, "db" | "queues" | "pool" | "log"> & { findings: ProcessFindings },
     private readonly instance: string,
     private readonly settings: Settings,
   ) {

@@ -1,8 +1,8 @@
+import type { ProcessFindings } from "../health/process-findings.ts";
 import type { Logger } from "../runtime/logger.ts";
 import { every, type Loop } from "../runtime/loop.ts";
 import { type SourcePool, STILL_MS } from "../sources/source-pool.ts";
 import { unanswered } from "../sources/tracked-source.ts";
-import { replaceAlarms } from "../store/alarms.ts";
 import type { Database } from "../store/database.ts";
 import { recordTip } from "../store/installation.ts";
 import type { StreamKind } from "../streams/kind.ts";
@@ -13,11 +13,11 @@ const TICK_MS = 1000;
 
 /** Keeps every provider's head known, so that a takeover or a return needs no wait, and tells health what is wrong. */
 export function watchProviders(
-  { pool, db, log }: { pool: SourcePool; db: Database; log: Logger },
+  { pool, db, log, findings }: { pool: SourcePool; db: Database; log: Logger; findings: ProcessFindings },
   kindsInUse: () => StreamKind[],
   onTick: () => void,
 ): Loop {
-  let [recorded, recordedAt, alarmed]: [number | undefined, number, string] = [undefined, 0, ""];
+  let [recorded, recordedAt]: [number | undefined, number] = [undefined, 0];
   return every(TICK_MS, "watching the providers", log, async () => {
     const { members } = pool;
     const isStill =
@@ -34,17 +34,17 @@ export function watchProviders(
       [recorded, recordedAt] = [pool.tip, Date.now()];
       await recordTip(db, pool.tip);
     }
-    const alarms = members.flatMap(({ name, fault, head, isTrailing, source }) => {
+    const faults = members.flatMap(({ name, fault, head, isTrailing, source }) => {
       const objection =
         head &&
         kindsInUse()
           .map((kind) => source.objection(kind))
           .find(Boolean);
       const message = fault ?? objection ?? (isTrailing ? `${name} is behind the others` : undefined);
-      return message ? { subject: name, message } : [];
+      return message
+        ? { kind: "provider", degrades: false, subject: name, message: message.replace(`${name} `, "") }
+        : [];
     });
-    if (JSON.stringify(alarms) === alarmed) return;
-    await replaceAlarms(db, "provider", alarms);
-    alarmed = JSON.stringify(alarms);
+    findings.report("providers", faults);
   });
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Role } from "../access/roles.ts";
 import { needed, type Settings } from "../config/settings.ts";
+import { ProcessFindings } from "../health/process-findings.ts";
 import { Queues } from "../queues/queues.ts";
 import { SourcePool } from "../sources/source-pool.ts";
 import { type Database, inTransaction, openDatabase, type Transaction } from "../store/database.ts";
@@ -11,6 +12,7 @@ import type { Logger } from "./logger.ts";
 /** What one process shares among its services. A connection is made when it is first used. */
 export class Context {
   readonly instance = randomUUID();
+  readonly findings = new ProcessFindings();
   readonly guard: TargetGuard;
   #db: Database | undefined;
   #queues: Queues | undefined;
@@ -22,7 +24,7 @@ export class Context {
     readonly log: Logger,
     resolver?: Resolver,
   ) {
-    this.guard = new TargetGuard(settings.WEBHOOK_ALLOW_CIDRS, resolver);
+    this.guard = new TargetGuard(settings, resolver);
   }
 
   get db(): Database {
@@ -35,7 +37,7 @@ export class Context {
   }
 
   get secretBox(): SecretBox {
-    return new SecretBox(needed(this.settings, "SECRET_KEY"));
+    return new SecretBox(needed(this.settings, "SECRET_KEY"), this.settings.SECRET_KEY_PREVIOUS);
   }
 
   get queues(): Queues {

@@ -4,11 +4,12 @@ import { createServer } from "../http/server.ts";
 import { Refusal, refuseField } from "../input/refusal.ts";
 import { createRegistry, measureJobs, measureProviders } from "../metrics/process-metrics.ts";
 import { isDatabaseAway } from "../store/database.ts";
-import { beat, HEARTBEAT_INTERVAL_MS, signOff } from "../store/heartbeats.ts";
+import { signOff } from "../store/heartbeats.ts";
 import { bindNetwork } from "../store/installation.ts";
 import { NEWER_SCHEMA, schemaFault } from "../store/migrations.ts";
 import type { Context } from "./context.ts";
 import { describeError } from "./errors.ts";
+import { startHeartbeat } from "./heartbeat.ts";
 import type { Closable } from "./loop.ts";
 import { every, pause } from "./loop.ts";
 import type { Service } from "./service.ts";
@@ -82,7 +83,7 @@ export async function runServices(
     await waitForDatabase(context, stop);
     if (stop.aborted) return;
     workers = [
-      every(HEARTBEAT_INTERVAL_MS, "the heartbeat", log, () => beat(db, names, instance)),
+      ...startHeartbeat(context, names),
       ...[...services.values()].flatMap((service) => service.start?.(context, metrics) ?? []),
     ];
     // What this version writes may be wrong for a newer schema, and whatever it leaves undone is done by the next.

@@ -1,22 +1,10 @@
-import { and, eq, notInArray, sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import type { Queryable, Transaction } from "./database.ts";
 import { currentEpoch } from "./installation.ts";
 import { alarms } from "./schema/history.ts";
 import type { Stream } from "./schema/streams.ts";
 
 export type Alarm = typeof alarms.$inferSelect;
-
-async function raiseAlarm(
-  db: Queryable,
-  kind: Alarm["kind"],
-  subject: string,
-  message: string,
-): Promise<void> {
-  await db
-    .insert(alarms)
-    .values({ kind, subject, message })
-    .onConflictDoUpdate({ target: [alarms.kind, alarms.subject], set: { message: sql`excluded.message` } });
-}
 
 /** Does nothing if history has changed since the stream was read, since the deposit is then the rewind's to settle. */
 export async function raiseNotOnChain(db: Queryable, stream: Stream, id: string): Promise<void> {
@@ -41,23 +29,6 @@ export async function clearAlarms(db: Queryable, kind: Alarm["kind"], subjects: 
     await db
       .delete(alarms)
       .where(and(eq(alarms.kind, kind), sql`subject = any(${sql.param(subjects)}::text[])`));
-}
-
-export async function replaceAlarms(
-  db: Queryable,
-  kind: Alarm["kind"],
-  raised: Pick<Alarm, "subject" | "message">[],
-): Promise<void> {
-  await db.delete(alarms).where(
-    and(
-      eq(alarms.kind, kind),
-      notInArray(
-        alarms.subject,
-        raised.map(({ subject }) => subject),
-      ),
-    ),
-  );
-  for (const { subject, message } of raised) await raiseAlarm(db, kind, subject, message);
 }
 
 export const allAlarms = (db: Queryable): Promise<Alarm[]> =>

@@ -1,4 +1,5 @@
 import { and, eq, gt, lt, sql } from "drizzle-orm";
+import type { Finding } from "../health/finding.ts";
 import { builtOnce, type Database } from "./database.ts";
 import { heartbeats } from "./schema/streams.ts";
 
@@ -7,9 +8,26 @@ export const HEARTBEAT_INTERVAL_MS = 2000;
 /** An instance that has missed a few beats is taken for dead, and its streams pass to the others. */
 const isAlive = gt(heartbeats.seenAt, sql`now() - interval '7 seconds'`);
 
-export async function beat(db: Database, services: string[], instance: string): Promise<void> {
-  await db.execute(sql`insert into heartbeats (service, instance) select unnest(${sql.param(services)}::text[]), ${instance}
-    on conflict (service, instance) do update set seen_at = now()`);
+export async function beat(
+  db: Database,
+  services: string[],
+  instance: string,
+  findings: Finding[],
+): Promise<void> {
+  await db.execute(sql`insert into heartbeats (service, instance, findings)
+    select unnest(${sql.param(services)}::text[]), ${instance}, ${JSON.stringify(findings)}::json
+    on conflict (service, instance) do update set seen_at = now(), findings = excluded.findings`);
+}
+
+/** Once each, however many live processes report it. */
+export async function reportedFindings(db: Database): Promise<Finding[]> {
+  const rows = await db
+    .select({ findings: heartbeats.findings })
+    .from(heartbeats)
+    .where(isAlive)
+    .orderBy(heartbeats.instance);
+  const all = rows.flatMap(({ findings }) => findings);
+  return [...new Map(all.map((finding) => [`${finding.kind} ${finding.subject}`, finding])).values()];
 }
 
 export async function signOff(db: Database, instance: string): Promise<void> {

@@ -12,7 +12,7 @@ export const showSecret = (secret: Buffer): string => `whsec_${secret.toString("
 export class SecretBox {
   readonly #key: Buffer;
 
-  constructor(secretKey: string) {
+  constructor(secretKey: string, _previousKey?: string) {
     this.#key = Buffer.from(hkdfSync("sha256", secretKey, "", "landfall webhook secrets", 32));
   }
 

@@ -12,7 +12,7 @@ export class TargetRefused extends Error {}
 /** Keeps webhooks away from the network that Landfall itself runs in. */
 export class TargetGuard {
   constructor(
-    private readonly allowed: Settings["WEBHOOK_ALLOW_CIDRS"],
+    private readonly settings: Pick<Settings, "WEBHOOK_ALLOW_CIDRS">,
     private readonly resolve: Resolver = (hostname) => lookup(hostname, { all: true }),
   ) {}
 
@@ -48,7 +48,7 @@ export class TargetGuard {
 
   #permits(text: string): boolean {
     const address = ipaddr.process(text);
-    const isAllowed = this.allowed.some(
+    const isAllowed = this.settings.WEBHOOK_ALLOW_CIDRS.some(
       ([base, bits]) => base.kind() === address.kind() && address.match(base, bits),
     );
     // Public IPv6 is all within 2000::/3. Outside it lie forms that carry an IPv4 address.

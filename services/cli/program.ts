@@ -30,8 +30,9 @@ const withWalletOptions = (command: Command): Command =>
     .option("--start-ledger <ledger>", `a number, earliest or now${byDefault(command, "now")}`)
     .option("--numeric-text-memos", "take a text memo of digits as that customer id");
 
-const withFilterOptions = (command: Command): Command =>
+const withEndpointOptions = (command: Command): Command =>
   command
+    .option("--header <name: value>", "send this header too; repeatable, and never shown again", collect)
     .option("--event <type>", "only this type; repeatable", collect)
     .option("--wallet <account>", "only this wallet's deposits")
     .option("--contract <id>", "only this contract's events")
@@ -170,6 +171,11 @@ printing(customers, "add <customer_ref>", "give a customer an address")
 
 printing(customers, "import <file>", "add a CSV file's customers, all or none")
   .requiredOption("--wallet <account>", "the wallet")
+  .option(
+    "--column <name=use>",
+    "read a column as muxed_id, muxed_address, memo_text or metadata, or ignore it; repeatable",
+    collect,
+  )
   .option("--dry-run", "check the file and say what would change")
   .option("--assign", "credit the quarantined deposits that now match")
   .option("--out <file>", "write the wallet's customers and M addresses here")
@@ -201,6 +207,7 @@ printing(deposits, "export", "write deposits, oldest first, and show per-asset t
   .option("--wallet <account>", "only this wallet's")
   .option("--since <time>", "from this date or time on")
   .option("--until <time>", "before this date or time")
+  .option("--allow-incomplete", "export a period although it has not been read through")
   .option("--format <format>", "csv or jsonl (default: csv)")
   .option("--out <file>", "instead of standard output")
   .action(lazy(() => import("./commands/export.ts"), "exportFile"));
@@ -215,12 +222,13 @@ printing(tokens, "revoke <name>", "revoke a token").action(
 );
 
 const webhooks = program.command("webhooks").description("endpoints that receive events");
-withFilterOptions(printing(webhooks, "add <url>", "add an endpoint and show its secret, once")).action(
+withEndpointOptions(printing(webhooks, "add <url>", "add an endpoint and show its secret, once")).action(
   lazy(() => import("./commands/webhooks.ts"), "add"),
 );
 printing(webhooks, "list", "list endpoints").action(lazy(() => import("./commands/webhooks.ts"), "list"));
-withFilterOptions(printing(webhooks, "change <id>", "change an endpoint"))
+withEndpointOptions(printing(webhooks, "change <id>", "change an endpoint"))
   .option("--url <url>", "send here instead")
+  .option("--clear-headers", "send no extra headers")
   .action(lazy(() => import("./commands/webhooks.ts"), "change"));
 printing(webhooks, "test <id>", "send a signed endpoint.test and show the answer").action(
   lazy(() => import("./commands/webhooks.ts"), "test"),

@@ -4,9 +4,9 @@ import type { Service } from "../../libs/runtime/service.ts";
 export const service: Service = {
   needs: ["PROVIDER"],
   start(context) {
-    const { db, queues, log, instance, settings } = context;
+    const { db, queues, log, instance, settings, findings } = context;
     return new Poller(
-      { db, queues, pool: context.openPool(), log: log.child({ service: "poller" }) },
+      { db, queues, findings, pool: context.openPool(), log: log.child({ service: "poller" }) },
       instance,
       settings,
     );

@@ -11,7 +11,9 @@ const answerOf = (addresses) =>
 /** Only classifies: `addressesOf` opens no socket, and the resolver is this list. */
 const permitted = async (addresses, WEBHOOK_ALLOW_CIDRS = "") => {
   const allowed = loadSettings({ WEBHOOK_ALLOW_CIDRS }, []).WEBHOOK_ALLOW_CIDRS;
-  const found = await new TargetGuard(allowed, async () => answerOf(addresses)).addressesOf("receiver.test");
+  const found = await new TargetGuard({ WEBHOOK_ALLOW_CIDRS: allowed }, async () =>
+    answerOf(addresses),
+  ).addressesOf("receiver.test");
   return found.map(({ address }) => address);
 };
 

@@ -11,5 +11,7 @@ export const tokens = pgTable("tokens", {
   digest: identifier().notNull().unique(),
   createdAt: moment().notNull().defaultNow(),
   revokedAt: moment(),
+  /** By a restore, which may have undone its revocation. */
+  suspendedAt: moment(),
 });
 export type Token = typeof tokens.$inferSelect;

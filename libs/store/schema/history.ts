@@ -11,11 +11,11 @@ export const checkpoints = pgTable("checkpoints", {
 });
 export type Checkpoint = typeof checkpoints.$inferSelect;
 
-/** Troubles that only one service can see, written down for health. */
+/** What the verifier has found about stored deposits, written down for health. */
 export const alarms = pgTable(
   "alarms",
   {
-    kind: text({ enum: ["provider", "not_on_chain"] }).notNull(),
+    kind: text({ enum: ["not_on_chain"] }).notNull(),
     subject: text().notNull(),
     message: text().notNull(),
     raisedAt: moment().notNull().defaultNow(),

@@ -5,12 +5,15 @@ import {
   check,
   index,
   integer,
+  json,
   jsonb,
   pgTable,
   primaryKey,
   text,
   uniqueIndex,
+  uuid,
 } from "drizzle-orm/pg-core";
+import type { Finding } from "../../health/finding.ts";
 import { STREAM_KINDS } from "../../streams/kind.ts";
 import { identifier, moment, spanSet } from "../columns.ts";
 
@@ -26,6 +29,8 @@ export const installation = pgTable(
   "installation",
   {
     id: boolean().primaryKey().default(true),
+    /** Tells this installation's keys from others in a shared Redis. */
+    uid: uuid().notNull().defaultRandom(),
     passphrase: text().notNull(),
     /** Goes up when the network is reset, since TOIDs then recur. */
     epoch: integer().notNull().default(1),
@@ -39,6 +44,9 @@ export const installation = pgTable(
     isCheckWanted: boolean().notNull().default(false),
     restoredThroughTime: moment(),
     restoredThroughLedger: integer(),
+    restoredAt: moment(),
+    /** Set if Landfall noticed the restore by itself. */
+    restoreCause: text(),
   },
   (table) => [check("installation_has_one_row", sql`${table.id}`)],
 );
@@ -104,7 +112,12 @@ export const deadLetters = pgTable(
 
 export const heartbeats = pgTable(
   "heartbeats",
-  { service: text().notNull(), instance: text().notNull(), seenAt: moment().notNull().defaultNow() },
+  {
+    service: text().notNull(),
+    instance: text().notNull(),
+    seenAt: moment().notNull().defaultNow(),
+    findings: json().$type<Finding[]>().notNull().default([]),
+  },
   (table) => [primaryKey({ columns: [table.service, table.instance] })],
 );
 

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { getEndpoint } from "../../../../libs/admin/endpoints.ts";
-import { type Finding, findingsIn } from "../../../../libs/health/indexer-health.ts";
+import type { Finding } from "../../../../libs/health/finding.ts";
+import { findingsIn } from "../../../../libs/health/indexer-health.ts";
 import { takeSnapshot } from "../../../../libs/health/snapshot.ts";
 import type { QueueDepth, Queues } from "../../../../libs/queues/queues.ts";
 import { atMost } from "../../../../libs/runtime/loop.ts";

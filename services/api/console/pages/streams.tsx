@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { z } from "zod";
-import { type Finding, findingsIn } from "../../../../libs/health/indexer-health.ts";
+import type { Finding } from "../../../../libs/health/finding.ts";
+import { findingsIn } from "../../../../libs/health/indexer-health.ts";
 import { type StreamStatus, takeSnapshot } from "../../../../libs/health/snapshot.ts";
 import { decodeCursor, encodeCursor, intKey } from "../../../../libs/input/paging.ts";
 import { Card } from "../parts/layout.tsx";
