@@ -1,5 +1,25 @@
+CREATE TABLE "restores" (
+	"id" integer PRIMARY KEY GENERATED ALWAYS AS IDENTITY (sequence name "restores_id_seq" INCREMENT BY 1 MINVALUE 1 MAXVALUE 2147483647 START WITH 1 CACHE 1),
+	"at" timestamp with time zone DEFAULT now() NOT NULL,
+	"epoch" integer NOT NULL,
+	"restored_through_time" timestamp with time zone NOT NULL,
+	"restored_through_ledger" integer,
+	"cause" text,
+	"wallet_rules" jsonb NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "write_counter" (
+	"id" boolean PRIMARY KEY DEFAULT true NOT NULL,
+	"count" bigint NOT NULL,
+	"timeline" text,
+	CONSTRAINT "write_counter_has_one_row" CHECK ("write_counter"."id")
+);
+--> statement-breakpoint
 ALTER TABLE "tokens" ADD COLUMN "suspended_at" timestamp with time zone;--> statement-breakpoint
+ALTER TABLE "addresses" ADD COLUMN "memo_text_added_at" timestamp with time zone;--> statement-breakpoint
 ALTER TABLE "heartbeats" ADD COLUMN "findings" json DEFAULT '[]'::json NOT NULL;--> statement-breakpoint
 ALTER TABLE "installation" ADD COLUMN "uid" uuid DEFAULT gen_random_uuid() NOT NULL;--> statement-breakpoint
-ALTER TABLE "installation" ADD COLUMN "restored_at" timestamp with time zone;--> statement-breakpoint
-ALTER TABLE "installation" ADD COLUMN "restore_cause" text;
+ALTER TABLE "streams" ADD COLUMN "before_start" "int8multirange" DEFAULT '{}' NOT NULL;--> statement-breakpoint
+CREATE INDEX "dead_letters_dismissed" ON "dead_letters" USING btree ("stream_id") WHERE "dead_letters"."dismissed";--> statement-breakpoint
+-- Provider faults now travel with each process's heartbeat.
+DELETE FROM "alarms" WHERE "kind" = 'provider';

@@ -3,12 +3,13 @@ import { z } from "zod";
 import { MAX_MEMO_BYTES, MAX_METADATA_BYTES, randomMuxedId } from "../deposits/customer.ts";
 import * as field from "../input/fields.ts";
 import { decodeSerialCursor, type Listing, pageQuery, toListing } from "../input/paging.ts";
-import { refuseField } from "../input/refusal.ts";
+import { Refusal, refuseField } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
-import { muxedAddress } from "../stellar/address.ts";
+import { muxedAddress, parseU64 } from "../stellar/address.ts";
 import { findAddress, insertAddress, selectAddresses } from "../store/addresses.ts";
 import { audit } from "../store/audit.ts";
 import { type Database, inTransaction, type Transaction } from "../store/database.ts";
+import { lockCustomers, numericMemoClashes, oneCustomer, takesNumericMemos } from "../store/numeric-memos.ts";
 import type { Address } from "../store/schema/deposits.ts";
 import { requireWallet } from "./wallets.ts";
 
@@ -97,6 +98,10 @@ export function addAddress(
 ): Promise<{ address: AddressView; isNew: boolean }> {
   return inTransaction(context.db, async (tx) => {
     const { stream } = await requireWallet(tx, account);
+    // A random id is no one's memo text, so an ordinary sign-up waits for no import.
+    const mayClash =
+      (input.muxed_id ?? parseU64(input.memo_text)) !== undefined && (await takesNumericMemos(tx, stream.id));
+    if (mayClash) await lockCustomers(tx, stream.id);
     const inserted = await insertAddress(tx, {
       streamId: stream.id,
       customerRef: input.customer_ref,
@@ -104,6 +109,9 @@ export function addAddress(
       memoText: input.memo_text,
       metadata: input.metadata,
     });
+    const [clash] =
+      mayClash && inserted ? await numericMemoClashes(tx, stream.id, oneCustomer(input.customer_ref)) : [];
+    if (clash) throw new Refusal("conflict", `This customer cannot be added: ${clash.message}.`);
     const address = presentAddress(account, inserted ?? (await existingAddress(tx, stream.id, input)));
     const { customer_ref, muxed_id, memo_text } = address;
     if (inserted) await audit(tx, actor, "address.add", account, { customer_ref, muxed_id, memo_text });

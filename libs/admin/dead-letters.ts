@@ -5,8 +5,9 @@ import { found } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { ledgerOf } from "../stellar/toid.ts";
 import { audit } from "../store/audit.ts";
-import { type Database, inTransaction } from "../store/database.ts";
+import type { Database } from "../store/database.ts";
 import { closeDeadLetter, type DeadLetter, openDeadLetters } from "../store/dead-letters.ts";
+import { renewGeneration } from "../store/streams.ts";
 
 export const deadLetterView = z
   .object({
@@ -50,11 +51,13 @@ export function dismissDeadLetter(
   id: string,
   input: z.output<typeof dismissal>,
 ): Promise<void> {
-  return inTransaction(context.db, async (tx) => {
-    const { position } = found(
+  return context.changeStreams(async (tx) => {
+    const { position, streamId } = found(
       await closeDeadLetter(tx, bigintKey.safeParse(id).data ?? 0n, true),
       "open dead letter",
     );
+    // A job under way has not seen the dismissal, and would credit the record.
+    await renewGeneration(tx, streamId);
     await audit(tx, actor, "dead_letter.dismiss", String(position), { id, ...input });
   });
 }

@@ -8,7 +8,7 @@ import { dropCheckpointsAfter } from "../store/checkpoints.ts";
 import { clearFold } from "../store/fold.ts";
 import { lockInstallation, updateInstallation } from "../store/installation.ts";
 import { allStreams, restartStream } from "../store/streams.ts";
-import { earlier, later } from "../streams/spans.ts";
+import { earlier, later, OPEN_END, without } from "../streams/spans.ts";
 import { resolveStart, startLedger } from "./streams.ts";
 
 export const epochRequest = z.strictObject({ start_ledger: startLedger.optional() });
@@ -39,7 +39,9 @@ export async function startEpoch(
           ? 0n
           : earlier(stream.start, ledgerEnd(sharedThroughLedger));
       const start = later(floor, starts.get(stream.kind) ?? stream.start);
-      await restartStream(tx, stream.id, epoch, start);
+      const replaced = { after: ledgerEnd(sharedThroughLedger ?? 0), through: OPEN_END };
+      const beforeStart = stream.beforeStart.flatMap((span) => without(span, [replaced]));
+      await restartStream(tx, stream.id, { epoch, start, beforeStart });
       if (stream.kind === "contract") await clearFold(tx, stream);
       streams.push({ stream: stream.address, start_ledger: lastWholeLedger(start) + 1 });
     }

@@ -24,7 +24,10 @@ export const quarantineQuery = pageQuery.extend({
 export const assignment = z.strictObject({
   customer_ref: field.customerRef,
   note: field.note.optional().describe("Why, for the audit trail"),
-  confirm_possibly_settled: z.boolean().optional().describe("Needed for a deposit from before a restore"),
+  confirm_possibly_settled: z
+    .boolean()
+    .optional()
+    .describe("Needed for a deposit that is `possibly_settled`"),
 });
 
 export const exception = assignment
@@ -82,7 +85,7 @@ async function requireAssignable(
   if ((input.asset ?? held.asset) !== held.asset)
     throw refuseField("asset", "is not this deposit's asset", "conflict");
   if (held.possiblySettled && !input.confirm_possibly_settled) {
-    const why = "must be true: the database was restored, and this deposit may have been settled already";
+    const why = "must be true: this deposit may have been credited or refunded already";
     throw refuseField("confirm_possibly_settled", why, "conflict");
   }
 }

@@ -5,9 +5,11 @@ import type { Head } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import type { Transaction } from "../store/database.ts";
+import { hasDepositsAfter } from "../store/deposits.ts";
 import type { Stream } from "../store/schema/streams.ts";
-import { updateStream } from "../store/streams.ts";
+import { renewGeneration, updateStream } from "../store/streams.ts";
 import type { StreamKind } from "../streams/kind.ts";
+import { union, without } from "../streams/spans.ts";
 
 export const CURRENT_WITHIN_MS = 60_000;
 const MOST_LEDGERS_BEHIND = 5;
@@ -52,13 +54,28 @@ export async function resolveStart(
   );
 }
 
+/** The stream must be locked. */
 export async function changeStream(
   tx: Transaction,
   stream: Stream,
-  changes: Partial<Pick<Stream, "start" | "paused">>,
+  { start = stream.start, paused }: Partial<Pick<Stream, "start" | "paused">>,
+  creditsHistory = false,
 ): Promise<void> {
-  if (changes.start !== undefined && changes.start > stream.start) {
-    throw refuseField("start_ledger", "can only be moved earlier, since a later one would skip history");
+  if (start > stream.start) {
+    const hasRead = union(stream.covered, stream.gaps, stream.quiet).some(
+      ({ through }) => through > stream.start,
+    );
+    if (hasRead || (await hasDepositsAfter(tx, stream, stream.start)))
+      throw refuseField(
+        "start_ledger",
+        "cannot move later once reading has begun, since that would skip history",
+      );
+    // A job under way may hold deposits from before the new start.
+    await renewGeneration(tx, stream.id);
   }
-  await updateStream(tx, stream.id, changes);
+  const added = creditsHistory ? [] : [{ after: start, through: stream.start }];
+  const beforeStart = union(stream.beforeStart, added).flatMap((span) =>
+    without(span, [{ after: 0n, through: start }]),
+  );
+  await updateStream(tx, stream.id, { start, paused, beforeStart });
 }

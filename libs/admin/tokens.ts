@@ -3,12 +3,12 @@ import { z } from "zod";
 import { ROLES } from "../access/roles.ts";
 import { needed } from "../config/settings.ts";
 import { decodeSerialCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
-import { found, refuseField } from "../input/refusal.ts";
+import { found, Refusal, refuseField } from "../input/refusal.ts";
 import type { Context, Operator } from "../runtime/context.ts";
 import { audit } from "../store/audit.ts";
 import { type Database, inTransaction } from "../store/database.ts";
 import type { Token } from "../store/schema/access.ts";
-import { findLiveToken, insertToken, markRevoked, selectTokens } from "../store/tokens.ts";
+import { findLiveToken, insertToken, markKept, markRevoked, selectTokens } from "../store/tokens.ts";
 
 const PREFIX = "lft_";
 
@@ -27,17 +27,19 @@ export const tokenView = z
     role: z.enum(ROLES),
     created_at: z.string(),
     revoked_at: z.string().nullable(),
+    suspended: z.boolean().describe("By a restore, until an admin keeps it"),
   })
   .meta({ id: "Token" });
 type TokenView = z.output<typeof tokenView>;
 
 export const tokenWithSecret = tokenView.extend({ token: z.string().describe("Shown this once") });
 
-const presentToken = ({ name, role, createdAt, revokedAt }: Token): TokenView => ({
+const presentToken = ({ name, role, createdAt, revokedAt, suspendedAt }: Token): TokenView => ({
   name,
   role,
   created_at: createdAt.toISOString(),
   revoked_at: revokedAt?.toISOString() ?? null,
+  suspended: suspendedAt !== null && revokedAt === null,
 });
 
 /** Looked up on every request, so that a revocation holds at once. */
@@ -69,6 +71,15 @@ export function revokeToken({ context, actor }: Operator, name: string): Promise
     const revoked = found(await markRevoked(tx, found(tokenName.safeParse(name).data, "token")), "token");
     await audit(tx, actor, "token.revoke", name);
     return presentToken(revoked);
+  });
+}
+
+export function keepToken({ context, actor }: Operator, name: string): Promise<TokenView> {
+  return inTransaction(context.db, async (tx) => {
+    const kept = found(await markKept(tx, found(tokenName.safeParse(name).data, "token")), "token");
+    if (kept.revokedAt) throw new Refusal("conflict", "This token has been revoked.");
+    await audit(tx, actor, "token.keep", name);
+    return presentToken(kept);
   });
 }
 

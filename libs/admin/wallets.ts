@@ -1,10 +1,11 @@
 import { z } from "zod";
 import * as field from "../input/fields.ts";
 import { decodeSerialCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
-import { found, refuseField } from "../input/refusal.ts";
+import { found, refuseField, refuseFields } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
 import { audit } from "../store/audit.ts";
-import type { Database, Queryable } from "../store/database.ts";
+import type { Database, Queryable, Transaction } from "../store/database.ts";
+import { numericMemoClashes } from "../store/numeric-memos.ts";
 import { insertStream, lockStream } from "../store/streams.ts";
 import { findWallet, saveWallet, selectWallets, type Wallet, type WalletSettings } from "../store/wallets.ts";
 import { presentStream, streamView } from "../streams/view.ts";
@@ -19,11 +20,12 @@ export const walletChanges = z
       .describe("Per asset. Smaller deposits are quarantined as dust"),
     numeric_text_memos: z.boolean().describe("Take a text memo of digits as that customer id"),
     start_ledger: startLedger,
+    credit_history: z.boolean().describe("Credit the deposits that an earlier `start_ledger` adds"),
     paused: z.boolean(),
   })
   .partial();
 
-export const newWallet = walletChanges.required({ account: true });
+export const newWallet = walletChanges.omit({ credit_history: true }).required({ account: true });
 
 export const walletView = z
   .object({
@@ -91,12 +93,26 @@ export async function addWallet(
   });
 }
 
+async function refuseNumericClashes(tx: Transaction, streamId: number): Promise<void> {
+  const clashes = await numericMemoClashes(tx, streamId);
+  if (clashes.length > 0)
+    throw refuseFields(
+      clashes.map(({ message }) => ({ field: "numeric_text_memos", message })),
+      "conflict",
+    );
+}
+
 export async function changeWallet(
   { context, actor }: Operator,
   account: string,
   changes: z.output<typeof walletChanges>,
 ): Promise<WalletView> {
   if ((changes.account ?? account) !== account) throw refuseField("account", "cannot be changed");
+  if (changes.credit_history && changes.start_ledger === undefined)
+    throw refuseField(
+      "credit_history",
+      "goes with an earlier start_ledger. Assign the deposits that are held already",
+    );
   const start =
     changes.start_ledger === undefined
       ? undefined
@@ -105,7 +121,9 @@ export async function changeWallet(
     await lockStream(tx, account);
     const wallet = await requireWallet(tx, account);
     await saveWallet(tx, wallet.stream.id, applied(changes, wallet));
-    await changeStream(tx, wallet.stream, { start, paused: changes.paused });
+    if (changes.numeric_text_memos && !wallet.numericTextMemos)
+      await refuseNumericClashes(tx, wallet.stream.id);
+    await changeStream(tx, wallet.stream, { start, paused: changes.paused }, changes.credit_history);
     await audit(tx, actor, "wallet.change", account, changes);
     return getWallet(tx, account);
   });

@@ -57,6 +57,8 @@ function match({ by, id, text }: Routing, policy: WalletPolicy, customers: Custo
   const withId = id === undefined ? undefined : customers.byId.get(id);
   if (by === "muxed_id" || by === "memo_id") return { customer: withId, rule: by };
   const withText = text === undefined ? undefined : customers.byMemoText.get(text);
+  // Only customers added before such pairs were refused can be in one.
+  if (withText && withId && policy.numericTextMemos && withText.customerRef !== withId.customerRef) return {};
   if (withText) return { customer: withText, rule: "memo_text" };
   return policy.numericTextMemos ? { customer: withId, rule: "numeric_text_memo" } : { suggested: withId };
 }

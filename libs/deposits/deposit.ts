@@ -2,6 +2,8 @@ export const STATUSES = ["pending", "confirmed", "reversed"] as const;
 export const MEMO_TYPES = ["none", "id", "text", "hash", "return"] as const;
 export const ATTRIBUTION_RULES = ["muxed_id", "memo_id", "memo_text", "numeric_text_memo", "manual"] as const;
 export const QUARANTINE_REASONS = [
+  "before_start",
+  "possibly_settled",
   "asset_not_accepted",
   "below_minimum",
   "self_payment",

@@ -13,7 +13,7 @@ export const depositView = z
     dismissed: z.boolean(),
     possibly_settled: z
       .boolean()
-      .describe("Quarantined from before a restore, so someone may have settled it"),
+      .describe("Quarantined, and someone may have credited or refunded it already"),
     customer_ref: z.string().nullable(),
     suggested_customer_ref: z.string().nullable(),
     metadata: z.record(z.string(), z.unknown()).nullable(),

@@ -1,14 +1,17 @@
 import type { Context } from "../runtime/context.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
-import { DEEPEST_REWIND, newestCheckpoint, selectCheckpoints } from "../store/checkpoints.ts";
-import { requireInstallation, updateInstallation } from "../store/installation.ts";
+import {
+  DEEPEST_REWIND,
+  EVERY_CHECKPOINT,
+  newestCheckpoint,
+  selectCheckpoints,
+} from "../store/checkpoints.ts";
+import { lockInstallation, requireInstallation, updateInstallation } from "../store/installation.ts";
 import type { Checkpoint } from "../store/schema/history.ts";
 import type { Dispute } from "../store/schema/streams.ts";
-import { dropDispute, endDispute, openDispute, partiesAgree, trustedThrough } from "./dispute.ts";
+import { dropDispute, endDispute, openDispute, partiesAgree } from "./dispute.ts";
 import { type Opinion, opinionOf } from "./opinion.ts";
-import { halt, liftHalt, rewind } from "./rewind.ts";
-
-const EVERY_CHECKPOINT = 100_000;
+import { halt, liftHalt, rereadPoints, rewind } from "./rewind.ts";
 
 /** The stored history stands up to a ledger, by the word of these providers and against that of none. */
 export interface Upheld {
@@ -64,15 +67,26 @@ async function actOn(
     if (forks.length > 0) await openDispute(db, log, { ledger: differs, after: shared, providers });
     return;
   }
+  const trusted = Math.min(shared, settled?.after ?? shared);
+  const who = accusers.join(" and ");
+  const evidence =
+    forks.length < accusations.length
+      ? `The tip of ${who} has fallen far below ledger ${newest.sequence}`
+      : `The history of ${who} differs from ledger ${differs} or earlier`;
+  const points =
+    accusations.every((each) => isShallow(each, newest)) && (await rereadPoints(context, trusted));
   await context.changeStreams(async (tx) => {
+    const { dispute, haltReason, sharedThroughLedger } = await lockInstallation(tx);
+    // A second verifier may have acted on the same evidence.
+    if ((await newestCheckpoint(tx, newest.sequence))?.hash !== newest.hash) return;
     // In one transaction, so that no job from the losing side commits between the two.
-    if (settled) await endDispute(tx, settled);
-    const who = accusers.join(" and ");
-    if (forks.length < accusations.length)
-      await halt(tx, log, newest, shared, `The tip of ${who} has fallen far below ledger ${newest.sequence}`);
-    else if (!forks.every((fork) => isShallow(fork, newest)))
-      await halt(tx, log, newest, shared, `The history of ${who} differs from ledger ${differs} or earlier`);
-    else await rewind(tx, log, newest, shared, accusers, settled && trustedThrough(settled));
+    if (dispute && !(settled && (await endDispute(tx, settled)))) return;
+    if (haltReason)
+      await updateInstallation(tx, {
+        sharedThroughLedger: Math.min(trusted, sharedThroughLedger ?? 0) || null,
+      });
+    else if (points) await rewind(tx, log, newest, shared, accusers, points);
+    else await halt(tx, log, trusted, evidence);
   });
 }
 
@@ -101,7 +115,7 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
   if (settled && wasStoredRight) await dropDispute(context, settled);
   if (accusations.length > 0) await actOn(context, accusations, stances, newest, settled);
 
-  const { dispute, haltReason } = await requireInstallation(db);
+  const { dispute, haltReason, sharedThroughLedger } = await requireInstallation(db);
   const agreeing = stances.filter((stance) => stance.kind === "agrees");
   const through = Math.max(0, ...agreeing.map((stance) => stance.through));
   // A shallow change must not keep a halt in place: the next check rewinds for it.
@@ -109,7 +123,7 @@ export async function checkHistory(context: Context): Promise<Upheld | undefined
     accusations.length > 0
       ? accusations.every((accusation) => isShallow(accusation, newest))
       : through === newest.sequence;
-  if (haltReason && isBack) await liftHalt(context, newest);
+  if (haltReason && isBack) await liftHalt(context, sharedThroughLedger);
   if (haltReason || through === 0 || (!dispute && accusations.some(({ kind }) => kind === "differs")))
     return undefined;
   if (dispute) return { through: Math.min(through, dispute.after), witnesses: [] };

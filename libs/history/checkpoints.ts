@@ -101,7 +101,8 @@ export class Checkpoints {
     if (deniers.length > 0) {
       await openDispute(this.db, this.log, {
         ledger: latest,
-        after: base && base.sequence < latest ? base.sequence : 0,
+        // The verifier finds where the fork begins, and widens the dispute to there.
+        after: (await newestCheckpoint(this.db, latest - 1))?.sequence ?? 0,
         providers: [member.name, ...deniers],
       });
       return refusal;

@@ -4,12 +4,11 @@ import type { Logger } from "../runtime/logger.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { unanswered } from "../sources/tracked-source.ts";
 import { audit } from "../store/audit.ts";
-import { DEEPEST_REWIND } from "../store/checkpoints.ts";
 import { type Database, inTransaction, type Transaction } from "../store/database.ts";
 import { lockInstallation, updateInstallation } from "../store/installation.ts";
 import type { Dispute } from "../store/schema/streams.ts";
 import { describeDispute } from "./describe-dispute.ts";
-import { readAgainAfter } from "./rewind.ts";
+import { readAgainAfter, rereadPoints } from "./rewind.ts";
 
 /** Opens a dispute, or widens the one that is open. */
 export function openDispute(db: Database, log: Logger, found: Dispute): Promise<void> {
@@ -49,13 +48,10 @@ export async function endDispute(tx: Transaction, settled: Dispute): Promise<boo
   return true;
 }
 
-/** Pages from the wrong side may have been read after this ledger, even under hashes that were right. */
-export const trustedThrough = ({ after, ledger }: Dispute): number =>
-  Math.max(after, ledger - DEEPEST_REWIND);
-
-/** For when the stored hashes were right all along. */
-export function dropDispute(context: Context, settled: Dispute): Promise<void> {
-  return context.changeStreams(async (tx) => {
-    if (await endDispute(tx, settled)) await readAgainAfter(tx, trustedThrough(settled));
+/** The stored hashes were right all along, but pages from the wrong side may have been read under them. */
+export async function dropDispute(context: Context, settled: Dispute): Promise<void> {
+  const points = await rereadPoints(context, settled.after);
+  await context.changeStreams(async (tx) => {
+    if (await endDispute(tx, settled)) await readAgainAfter(tx, points);
   });
 }

@@ -34,18 +34,24 @@ export class Doubts {
   /** Whether any is ready to be looked into, which takes a fresh check of history first. */
   async areDue(): Promise<boolean> {
     const { db } = this.context;
-    const deposits = await depositsInDoubt(db, MOST_AT_ONCE);
-    this.#cases = new Map(
-      deposits.map(({ id }) => [id, this.#cases.get(id) ?? { denials: 0, tries: 0, nextAt: 0 }]),
+    const waiting = [...this.#cases].filter(([, { nextAt }]) => nextAt > Date.now());
+    // Left out by the query, so that however many cannot be settled yet, none stands in another's way.
+    const deposits = await depositsInDoubt(
+      db,
+      waiting.map(([id]) => id),
+      MOST_AT_ONCE,
     );
+    this.#cases = new Map([
+      ...waiting,
+      ...deposits.map(({ id }) => [id, this.#cases.get(id) ?? { denials: 0, tries: 0, nextAt: 0 }] as const),
+    ]);
     const streams = await streamsById(
       db,
       deposits.map(({ streamId }) => streamId),
     );
     this.#due = deposits.flatMap((deposit) => {
       const stream = streams.get(deposit.streamId);
-      const isRead = stream && cursorLedgerOf(stream) >= deposit.ledger;
-      return isRead && (this.#cases.get(deposit.id)?.nextAt ?? 0) <= Date.now() ? { deposit, stream } : [];
+      return stream ? { deposit, stream } : [];
     });
     return this.#due.length > 0;
   }
@@ -105,7 +111,9 @@ export class Doubts {
       await updateDeposit(tx, id, { status: "reversed" });
       await audit(tx, "landfall", "deposit.reverse", id, detail);
       log.error({ deposit: id, ...detail }, "a deposit is reversed");
-      return emit(tx, announceStatus({ ...deposit, status: "reversed" }, stream.id, deposit.credited));
+      // One that is pending again has had its credit taken back already.
+      const creditStands = deposit.credited && deposit.status === "confirmed";
+      return emit(tx, announceStatus({ ...deposit, status: "reversed" }, stream.id, creditStands));
     });
     queues.wakeDispatchers(wakeUp);
   }

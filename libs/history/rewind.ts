@@ -3,62 +3,82 @@ import type { Logger } from "../runtime/logger.ts";
 import { ledgerEnd } from "../stellar/toid.ts";
 import { clearOvertakenAlarms } from "../store/alarms.ts";
 import { audit } from "../store/audit.ts";
-import { DEEPEST_REWIND, dropCheckpointsAfter, newestCheckpoint } from "../store/checkpoints.ts";
+import {
+  DEEPEST_REWIND,
+  dropCheckpointsAfter,
+  EVERY_CHECKPOINT,
+  selectCheckpoints,
+} from "../store/checkpoints.ts";
 import type { Transaction } from "../store/database.ts";
 import { resolveDeadLettersAfter } from "../store/dead-letters.ts";
 import { unfoldAfter } from "../store/fold.ts";
 import { lockInstallation, updateInstallation } from "../store/installation.ts";
 import { rewindStreams } from "../store/progress.ts";
 import type { Checkpoint } from "../store/schema/history.ts";
-import { haltStreams } from "../store/streams.ts";
-import { unplaceDepositsAfter } from "../store/unsettled-deposits.ts";
+import { haltStreams, lockAllStreams } from "../store/streams.ts";
+import { firstRecordedSince, unplaceDepositsAfter } from "../store/unsettled-deposits.ts";
+import { STREAM_KINDS, type StreamKind } from "../streams/kind.ts";
 
-/** False if a second verifier has acted on the same evidence, or a dispute has opened since. */
-async function stillStands(tx: Transaction, newest: Checkpoint): Promise<boolean> {
-  const { dispute, haltReason } = await lockInstallation(tx);
-  return !dispute && !haltReason && (await newestCheckpoint(tx, newest.sequence))?.hash === newest.hash;
+const RECORDED_LATELY_MS = 3_600_000;
+
+/** For each kind of stream, the ledger after which it is read again. */
+export type RereadPoints = Record<StreamKind, number>;
+
+/**
+ * The last shared hash, unless that is further back than providers can give: reading such history again
+ * would only turn it into a gap. Deposits recorded lately are in doubt all the same.
+ */
+export async function rereadPoints({ db, pool }: Context, shared: number): Promise<RereadPoints> {
+  const stored = await selectCheckpoints(db, EVERY_CHECKPOINT);
+  const [newest, first] = [stored[0], stored.at(-1)];
+  const recent = (newest?.sequence ?? 0) - DEEPEST_REWIND;
+  if (!newest || !first || shared >= recent) return { wallet: shared, contract: shared };
+  await pool.freshHeads();
+  const pointFor = (kind: StreamKind): number => {
+    const oldest = pool.oldest(kind) ?? recent;
+    // A provider that prunes will have dropped a few more ledgers by the time that they are asked for.
+    const margin = oldest > first.sequence ? DEEPEST_REWIND : 0;
+    return Math.max(shared, Math.min(recent, oldest - 1 + margin));
+  };
+  const since = new Date(newest.takenAt.getTime() - RECORDED_LATELY_MS);
+  const lately = await firstRecordedSince(db, since, shared, pointFor("wallet"));
+  return { wallet: lately === undefined ? pointFor("wallet") : lately - 1, contract: pointFor("contract") };
 }
 
 /**
- * Has everything after a ledger read again. Its deposits give up their positions and keep their
- * status: each is then either found again or, on evidence of its own, reversed. Returns how many there are.
+ * Deposits give up their positions and keep their status: each is then either found again or, on
+ * evidence of its own, reversed. Returns how many there are.
  */
-export async function readAgainAfter(tx: Transaction, ledger: number): Promise<number> {
-  const position = ledgerEnd(Math.max(0, ledger));
+export async function readAgainAfter(tx: Transaction, points: RereadPoints): Promise<number> {
   // First, so that every job either has committed and is undone below, or rolls back.
-  const streams = await rewindStreams(tx, position);
-  const deposits = await unplaceDepositsAfter(tx, position);
-  for (const stream of streams) if (stream.kind === "contract") await unfoldAfter(tx, stream, position);
-  await resolveDeadLettersAfter(tx, position);
+  await lockAllStreams(tx);
+  for (const kind of STREAM_KINDS) {
+    const position = ledgerEnd(points[kind]);
+    const streams = await rewindStreams(tx, kind, position);
+    if (kind === "contract") for (const stream of streams) await unfoldAfter(tx, stream, position);
+    await resolveDeadLettersAfter(tx, kind, position);
+  }
+  const deposits = await unplaceDepositsAfter(tx, ledgerEnd(points.wallet));
   await clearOvertakenAlarms(tx);
   return deposits;
 }
 
-/** Hashes stand through `shared`, and what was read under them through `trusted`. */
 export async function rewind(
   tx: Transaction,
   log: Logger,
   newest: Checkpoint,
   shared: number,
   providers: string[],
-  trusted = shared,
+  points: RereadPoints,
 ): Promise<void> {
-  if (!(await stillStands(tx, newest))) return;
   await dropCheckpointsAfter(tx, shared);
-  const deposits = await readAgainAfter(tx, Math.min(shared, trusted));
+  const deposits = await readAgainAfter(tx, points);
   const detail = { from_ledger: shared + 1, to_ledger: newest.sequence, providers, deposits };
   await audit(tx, "landfall", "history.rewind", "history", detail);
   log.error(detail, "recent history has changed, and is being read again");
 }
 
-export async function halt(
-  tx: Transaction,
-  log: Logger,
-  newest: Checkpoint,
-  shared: number,
-  evidence: string,
-): Promise<void> {
-  if (!(await stillStands(tx, newest))) return;
+export async function halt(tx: Transaction, log: Logger, shared: number, evidence: string): Promise<void> {
   const haltReason = `${evidence}, as after a network reset. If it was one, run \`landfall new-epoch\`.`;
   await updateInstallation(tx, { haltReason, sharedThroughLedger: shared || null });
   await haltStreams(tx, haltReason);
@@ -66,14 +86,15 @@ export async function halt(
   log.error(`Halted. ${haltReason}`);
 }
 
-/** The stored history has come back, so it was the provider that was wrong. */
-export function liftHalt(context: Context, newest: Checkpoint): Promise<void> {
-  return context.changeStreams(async (tx) => {
-    if (!(await lockInstallation(tx)).haltReason) return;
+/** The stored history has come back, so it was the provider that was wrong. Some of what it showed may have been read. */
+export async function liftHalt(context: Context, shared: number | null): Promise<void> {
+  const points = await rereadPoints(context, shared ?? 0);
+  await context.changeStreams(async (tx) => {
+    const { haltReason, sharedThroughLedger } = await lockInstallation(tx);
+    if (!haltReason || sharedThroughLedger !== shared) return;
     await updateInstallation(tx, { haltReason: null, sharedThroughLedger: null });
     await haltStreams(tx, null);
-    // Some of what it showed may have been read before the halt.
-    await readAgainAfter(tx, newest.sequence - DEEPEST_REWIND);
+    await readAgainAfter(tx, points);
     await audit(tx, "landfall", "history.resume", "history");
     context.log.warn("the providers show the stored history again, so the halt is lifted");
   });

@@ -1,7 +1,6 @@
 import { type AttributedArrival, type Deposit, isCreditable } from "../deposits/deposit.ts";
 import { announceStatus } from "../deposits/events.ts";
 import { differenceBetween } from "../deposits/identity.ts";
-import { isPossiblySettled } from "../deposits/restore.ts";
 import { spanOf } from "../queues/jobs.ts";
 import { depositFromWire } from "../queues/wire.ts";
 import { ledgerOf } from "../stellar/toid.ts";
@@ -12,6 +11,7 @@ import { requireInstallation } from "../store/installation.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { compareWithStored, type Sameness } from "../streams/compare.ts";
 import type { NewEvent } from "../webhooks/event.ts";
+import { holdDeposits } from "./hold-deposits.ts";
 import { conflictLetters, type Recorder } from "./recorder.ts";
 
 const SAME_DEPOSIT: Sameness<AttributedArrival> = {
@@ -59,10 +59,7 @@ export const recordDeposits: Recorder = async (tx, stream, job, { isRereading, c
   const trustedThrough =
     confirmationDepth > 0 ? 0 : (installation.dispute?.after ?? Number.POSITIVE_INFINITY);
   const seen = job.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed"));
-  for (const deposit of seen) {
-    if (ledgerOf(deposit.operationId) > trustedThrough) deposit.status = "pending";
-    deposit.possiblySettled = isPossiblySettled(deposit, installation);
-  }
+  for (const deposit of seen) if (ledgerOf(deposit.operationId) > trustedThrough) deposit.status = "pending";
 
   const stored = isRereading
     ? await depositsInTheWay(
@@ -76,6 +73,7 @@ export const recordDeposits: Recorder = async (tx, stream, job, { isRereading, c
   const { fresh, returned, conflicts } = isRereading
     ? compareWithStored(seen, stored, placed, SAME_DEPOSIT)
     : { fresh: seen, returned: [], conflicts: [] };
+  await holdDeposits(tx, stream, installation, fresh);
   await insertDeposits(tx, stream, job.provider, fresh);
   const events = fresh.flatMap((deposit) => announceStatus(deposit, stream.id, false));
   for (const deposit of returned) events.push(...(await placeAgain(tx, stream, job.provider, deposit)));

@@ -1,12 +1,16 @@
+import { recordWrites } from "../admin/restored.ts";
 import { beat, HEARTBEAT_INTERVAL_MS } from "../store/heartbeats.ts";
 import type { Context } from "./context.ts";
 import { type Closable, every } from "./loop.ts";
 
-/** Tells the other processes that this one is alive, and what it finds wrong. */
-export function startHeartbeat({ db, log, instance, findings }: Context, services: string[]): Closable[] {
+const RESTORE_CHECK_INTERVAL_MS = 5000;
+
+/** Tells the other processes that this one is alive and what it finds wrong, and notices if the database goes back. */
+export function startHeartbeat(context: Context, services: string[]): Closable[] {
+  const { db, log, instance, findings } = context;
   const loop = every(HEARTBEAT_INTERVAL_MS, "the heartbeat", log, () =>
     beat(db, services, instance, findings.all),
   );
   findings.onChange = () => loop.wake();
-  return [loop];
+  return [loop, every(RESTORE_CHECK_INTERVAL_MS, "checking for a restore", log, () => recordWrites(context))];
 }

@@ -1,4 +1,4 @@
-import { and, asc, desc, eq, gt, lt, or, sql } from "drizzle-orm";
+import { and, asc, desc, eq, gt, lt, or, type SQL, sql } from "drizzle-orm";
 import type { Customer, Customers, Routing } from "../deposits/attribution.ts";
 import { anyOf, when } from "./conditions.ts";
 import { type Queryable, rowsOf, type Transaction } from "./database.ts";
@@ -45,23 +45,27 @@ export const findAddress = async (
   filter: AddressFilter,
 ): Promise<Address | undefined> => (await selectAddresses(db, streamId, filter, 1))[0];
 
-/** Everyone that some payments could be for, in one query. */
+/** Everyone that some payments could be for, in one query. With a time, only by the ids and texts that were known then. */
 export async function lookUpCustomers(
   db: Queryable,
   streamId: number,
   routings: Routing[],
+  knownAt?: Date,
 ): Promise<Customers> {
   const ids = routings.flatMap(({ id }) => id ?? []);
   const texts = routings.flatMap(({ text }) => text ?? []);
   const customers: Customers = { byId: new Map(), byMemoText: new Map() };
   if (ids.length + texts.length === 0) return customers;
-  const columns = sql`customer_ref as "customerRef", metadata, muxed_id, memo_text`;
+  const known = (since: SQL): SQL => (knownAt ? sql`${since} < ${knownAt}` : sql`true`);
+  const memoText = sql`case when ${known(sql`coalesce(memo_text_added_at, created_at)`)} then memo_text end`;
+  const columns = sql`customer_ref as "customerRef", metadata, muxed_id, ${memoText} as memo_text`;
   // The wallet is kept out of the index condition, or stale statistics can lead to a scan of all its customers.
+  const isOurs = sql`stream_id + 0 = ${streamId} and ${known(sql`created_at`)}`;
   const rows = await rowsOf<Customer & { muxed_id: string; memo_text: string | null }>(
     db,
-    sql`select ${columns} from addresses where muxed_id = ${anyOf(`{${ids.join()}}`, "numeric")} and stream_id + 0 = ${streamId}
+    sql`select ${columns} from addresses where muxed_id = ${anyOf(`{${ids.join()}}`, "numeric")} and ${isOurs}
       union all
-      select ${columns} from addresses where memo_text = ${anyOf(texts, "text")} and stream_id + 0 = ${streamId}`,
+      select ${columns} from addresses where memo_text = ${anyOf(texts, "text")} and ${isOurs}`,
   );
   for (const row of rows) {
     customers.byId.set(BigInt(row.muxed_id), row);

@@ -7,6 +7,7 @@ import { type Checkpoint, checkpoints } from "./schema/history.ts";
 /** Deeper changes than this are taken for a reset. */
 export const DEEPEST_REWIND = 100;
 const KEPT_LEDGERS = 1000;
+export const EVERY_CHECKPOINT = 100_000;
 
 const selectNewest = builtOnce((db) =>
   db

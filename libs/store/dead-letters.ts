@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
 import { and, between, desc, eq, getTableColumns, gt, isNull, lt, sql } from "drizzle-orm";
+import type { DismissedRecord } from "../deposits/holds.ts";
 import type { Span } from "../streams/spans.ts";
 import { when } from "./conditions.ts";
-import type { Queryable, Transaction } from "./database.ts";
+import { builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { currentEpoch } from "./installation.ts";
 import { deadLetters, type Stream, streams } from "./schema/streams.ts";
 
@@ -36,14 +37,29 @@ export const closeDeadLetter = async (
   db: Queryable,
   id: bigint,
   dismissed: boolean,
-): Promise<{ position: bigint } | undefined> =>
+): Promise<{ position: bigint; streamId: number } | undefined> =>
   (
     await db
       .update(deadLetters)
       .set({ resolvedAt: sql`now()`, dismissed })
       .where(and(eq(deadLetters.id, id), isNull(deadLetters.resolvedAt)))
-      .returning({ position: deadLetters.position })
+      .returning({ position: deadLetters.position, streamId: deadLetters.streamId })
   )[0];
+
+const selectDismissed = builtOnce((db) =>
+  db
+    .select({
+      epoch: deadLetters.epoch,
+      position: deadLetters.position,
+      after: deadLetters.after,
+      txHash: sql<string | null>`substring(raw from '"transaction_hash":"([0-9a-f]{64})"')`,
+    })
+    .from(deadLetters)
+    .where(and(eq(deadLetters.streamId, sql.placeholder("streamId")), sql`dismissed`)),
+);
+
+export const dismissedDeadLetters = (db: Queryable, streamId: number): Promise<DismissedRecord[]> =>
+  selectDismissed(db, { streamId });
 
 /** Closes the letters of records that have now been read without trouble. */
 export async function resolveDeadLetters(
@@ -94,7 +110,11 @@ export const countOpenDeadLetters = (db: Queryable): Promise<number> =>
   db.$count(deadLetters, isNull(deadLetters.resolvedAt));
 
 /** For a rewind: whatever is still wrong there is found again when the range is read. */
-export async function resolveDeadLettersAfter(tx: Transaction, position: bigint): Promise<void> {
+export async function resolveDeadLettersAfter(
+  tx: Transaction,
+  kind: Stream["kind"],
+  position: bigint,
+): Promise<void> {
   await tx
     .update(deadLetters)
     .set({ resolvedAt: sql`now()` })
@@ -103,6 +123,7 @@ export async function resolveDeadLettersAfter(tx: Transaction, position: bigint)
         isNull(deadLetters.resolvedAt),
         eq(deadLetters.epoch, currentEpoch),
         gt(deadLetters.position, position),
+        sql`stream_id in (select id from streams where kind = ${kind})`,
       ),
     );
 }

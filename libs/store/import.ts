@@ -1,8 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import { boolean, integer, numeric, pgTable, text } from "drizzle-orm/pg-core";
 import type { CustomerRow, LineFault } from "../import/customer-rows.ts";
+import { refuseFields } from "../input/refusal.ts";
 import { copyInto } from "./copy.ts";
 import { only, rowsOf, type Transaction } from "./database.ts";
+import { lockCustomers, numericMemoClashes, takesNumericMemos } from "./numeric-memos.ts";
 
 // A file's rows wait in a temporary table, so that memory stays flat and Postgres finds the clashes.
 const staged = pgTable("staged_customers", {
@@ -52,7 +54,9 @@ export async function findClashes(
   streamId: number,
   limit: number,
 ): Promise<{ faults: LineFault[]; count: number }> {
-  await tx.execute(sql`select pg_advisory_xact_lock(hashtext('landfall import'), ${streamId}::integer)`);
+  // The wallet before its customers, as everywhere else.
+  await takesNumericMemos(tx, streamId);
+  await lockCustomers(tx, streamId);
   await tx.execute(sql`analyze staged_customers`);
   const faults = await rowsOf<LineFault & { count: number }>(
     tx,
@@ -77,7 +81,8 @@ export async function applyStaged(
   streamId: number,
 ): Promise<{ added: number; updated: number }> {
   const updated = await tx.execute(sql`
-    update addresses stored set memo_text = coalesce(stored.memo_text, file.memo_text), metadata = coalesce(file.metadata::json, stored.metadata)
+    update addresses stored set memo_text = coalesce(stored.memo_text, file.memo_text),
+      memo_text_added_at = case when stored.memo_text is null and file.memo_text is not null then now() else memo_text_added_at end, metadata = coalesce(file.metadata::json, stored.metadata)
     from staged_customers file
     where stream_id = ${streamId} and stored.customer_ref = file.customer_ref
       and ((stored.memo_text is null and file.memo_text is not null) or file.metadata <> coalesce(stored.metadata::text, ''))`);
@@ -95,6 +100,14 @@ export async function applyStaged(
         select ${streamId}, customer_ref, muxed_id, memo_text, metadata::json from fresh returning 1
       ) select count(*)::integer from added`,
   );
+  const clashes = (await takesNumericMemos(tx, streamId))
+    ? await numericMemoClashes(tx, streamId, sql`staged_customers`)
+    : [];
+  if (clashes.length > 0)
+    throw refuseFields(
+      clashes.map(({ line, message }) => ({ field: `line ${line}`, message })),
+      "conflict",
+    );
   return { added: only(added).count, updated: updated.rowCount ?? 0 };
 }
 

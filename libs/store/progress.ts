@@ -4,7 +4,7 @@ import { isEmpty, OPEN_END, type Span } from "../streams/spans.ts";
 import { formatSpans } from "./columns.ts";
 import { builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { newGeneration, type Stream, streams } from "./schema/streams.ts";
-import { hasGivenAddress, lockAllStreams } from "./streams.ts";
+import { hasGivenAddress } from "./streams.ts";
 
 /** Names a stream as it was when something was read. After a rewind it matches no row. */
 export type StreamVersion = Pick<Stream, "address" | "generation">;
@@ -121,10 +121,9 @@ export async function advanceMany(
     .returning(getTableColumns(streams));
 }
 
-/** Forgets everything after a position in every stream, and outdates the jobs that have read it. */
-export async function rewindStreams(tx: Transaction, position: bigint): Promise<Stream[]> {
+/** Forgets everything after a position in one kind's streams, which are locked, and outdates their jobs. */
+export function rewindStreams(tx: Transaction, kind: Stream["kind"], position: bigint): Promise<Stream[]> {
   const undone = asSet({ after: position, through: OPEN_END });
-  await lockAllStreams(tx);
   return tx
     .update(streams)
     .set({
@@ -132,7 +131,7 @@ export async function rewindStreams(tx: Transaction, position: bigint): Promise<
       covered: sql`covered - ${undone}`,
       gaps: sql`gaps - ${undone}`,
       quiet: sql`quiet - ${undone}`,
-      acceptedGaps: sql`accepted_gaps - ${undone}`,
     })
+    .where(eq(streams.kind, kind))
     .returning();
 }

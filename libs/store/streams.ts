@@ -87,8 +87,7 @@ export async function lockAllStreams(tx: Transaction): Promise<void> {
 export async function restartStream(
   tx: Transaction,
   streamId: number,
-  epoch: number,
-  start: bigint,
+  changes: Pick<Stream, "epoch" | "start" | "beforeStart">,
 ): Promise<void> {
   const forgotten = {
     covered: [],
@@ -98,7 +97,7 @@ export async function restartStream(
     backlogSince: null,
     recheckedThrough: null,
   };
-  await updateStream(tx, streamId, { epoch, start, haltReason: null, ...forgotten });
+  await updateStream(tx, streamId, { ...changes, haltReason: null, ...forgotten });
   await renewGeneration(tx, streamId);
 }
 

@@ -14,7 +14,7 @@ export const findLiveToken = async (db: Queryable, digest: string): Promise<Toke
     await db
       .select()
       .from(tokens)
-      .where(and(eq(tokens.digest, digest), isNull(tokens.revokedAt)))
+      .where(and(eq(tokens.digest, digest), isNull(tokens.revokedAt), isNull(tokens.suspendedAt)))
   )[0];
 
 export const markRevoked = async (tx: Transaction, name: string): Promise<Token | undefined> =>
@@ -25,6 +25,18 @@ export const markRevoked = async (tx: Transaction, name: string): Promise<Token 
       .where(eq(tokens.name, name))
       .returning()
   )[0];
+
+/** Returns how many there are. */
+export const suspendTokens = async (tx: Transaction): Promise<number> =>
+  (
+    await tx
+      .update(tokens)
+      .set({ suspendedAt: sql`coalesce(suspended_at, now())` })
+      .where(isNull(tokens.revokedAt))
+  ).rowCount ?? 0;
+
+export const markKept = async (tx: Transaction, name: string): Promise<Token | undefined> =>
+  (await tx.update(tokens).set({ suspendedAt: null }).where(eq(tokens.name, name)).returning())[0];
 
 export const selectTokens = (db: Queryable, before: bigint | undefined, limit: number): Promise<Token[]> =>
   db

@@ -55,8 +55,27 @@ export async function unplaceDepositsAfter(tx: Transaction, position: bigint): P
   return rowCount ?? 0;
 }
 
-/** Those that a rewind took from their position, and that have been neither found again nor reversed. */
-export const depositsInDoubt = (db: Queryable, limit: number): Promise<StoredDeposit[]> =>
-  queryDeposits(db, isInDoubt, { orderBy: inChainOrder, limit });
+/** The lowest ledger in (after, through] with a deposit that was recorded since a time. */
+export async function firstRecordedSince(
+  db: Queryable,
+  since: Date,
+  after: number,
+  through: number,
+): Promise<number | undefined> {
+  const isBetween = and(
+    gt(deposits.operationId, ledgerEnd(after)),
+    lte(deposits.operationId, ledgerEnd(through)),
+  );
+  const where = and(inThisEpoch, isBetween, gt(deposits.recordedAt, since));
+  return (await queryDeposits(db, where, { orderBy: inChainOrder, limit: 1 }))[0]?.ledger;
+}
+
+/** Those that a rewind took from their position, and that reading their ledger again has not found. */
+export function depositsInDoubt(db: Queryable, except: string[], limit: number): Promise<StoredDeposit[]> {
+  const isReadAgain = sql`(select int8range(start, greatest(start, operation_id | 4294967295), '(]') <@ (covered + gaps + quiet)
+    from streams where id = deposits.stream_id)`;
+  const where = and(isInDoubt, sql`not (${hasId(except)})`, isReadAgain);
+  return queryDeposits(db, where, { orderBy: inChainOrder, limit });
+}
 
 export const countInDoubt = (db: Queryable): Promise<number> => db.$count(deposits, isInDoubt);

@@ -1,5 +1,6 @@
-import type { FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { type Role, requireRole } from "../../libs/access/roles.ts";
+import { checkForRestore, recordWrites } from "../../libs/admin/restored.ts";
 import { operatorFor } from "../../libs/admin/tokens.ts";
 import { Refusal } from "../../libs/input/refusal.ts";
 import type { Context, Operator } from "../../libs/runtime/context.ts";
@@ -29,6 +30,16 @@ function isCrossSite({ headers }: FastifyRequest): boolean {
   return headers.origin !== undefined && !headers.origin.endsWith(`://${headers.host}`);
 }
 
+const isReading = ({ method }: FastifyRequest): boolean => method === "GET" || method === "HEAD";
+
+/** An act is answered only once its loss in a failover would be noticed. */
+export function recordActs(server: FastifyInstance, context: Context): void {
+  server.addHook("onSend", async (request, reply) => {
+    if (isReading(request) || !request.operator || reply.statusCode >= 400) return;
+    await recordWrites(context).catch((err: unknown) => context.log.warn({ err }, "could not count an act"));
+  });
+}
+
 /** The API takes a bearer token. Pages also take it as a password, which is what a browser can send. */
 export function requireToken(
   context: Context,
@@ -36,7 +47,11 @@ export function requireToken(
 ): (request: FastifyRequest, reply: FastifyReply) => Promise<void> {
   return async (request, reply) => {
     const token = tokenIn(request, kind === "page" ? ["bearer", "basic"] : ["bearer"]);
-    const operator = token === undefined ? undefined : await operatorFor(context, token);
+    const identify = async (): Promise<Operator | undefined> =>
+      token === undefined ? undefined : operatorFor(context, token);
+    let operator = await identify();
+    // Only for a known caller, since it costs queries. It may suspend the caller's own token.
+    if (operator && !isReading(request) && (await checkForRestore(context))) operator = await identify();
     if (!operator) {
       reply.header("www-authenticate", kind === "page" ? 'Basic realm="Landfall"' : "Bearer");
       throw new Refusal(
@@ -45,9 +60,11 @@ export function requireToken(
       );
     }
     request.operator = operator;
-    const isReading = request.method === "GET" || request.method === "HEAD";
-    if (!isReading && isCrossSite(request))
+    if (!isReading(request) && isCrossSite(request))
       throw new Refusal("forbidden", "A request from another site cannot change anything.");
-    requireRole(operator.role, request.routeOptions.config.role ?? (isReading ? "read-only" : "admin"));
+    requireRole(
+      operator.role,
+      request.routeOptions.config.role ?? (isReading(request) ? "read-only" : "admin"),
+    );
   };
 }

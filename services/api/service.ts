@@ -1,6 +1,6 @@
 import { systemMetrics } from "../../libs/metrics/system-metrics.ts";
 import type { Service } from "../../libs/runtime/service.ts";
-import { requireToken } from "./auth.ts";
+import { recordActs, requireToken } from "./auth.ts";
 import { bullBoard } from "./bull-board.ts";
 import { serveConsole } from "./console/console.tsx";
 import { describeRoutes } from "./openapi.ts";
@@ -32,6 +32,7 @@ export const service: Service = {
   async serve(server, context) {
     await describeRoutes(server);
     server.decorateRequest("operator");
+    recordActs(server, context);
     server.get(
       "/openapi.json",
       { schema: { hide: true }, onRequest: requireToken(context, "page") },

@@ -90,9 +90,11 @@ printing(
   "check settings, servers, providers and endpoints, and say how to fix each fault",
 ).action(lazy(() => import("./commands/doctor.ts"), "doctor"));
 
-printing(program, "restored", "after a restore: mark quarantined deposits as possibly settled").action(
-  lazy(() => import("./commands/restored.ts"), "restored"),
-);
+printing(
+  program,
+  "restored",
+  "after a restore: mark quarantined deposits as possibly settled, and suspend named tokens",
+).action(lazy(() => import("./commands/restored.ts"), "restored"));
 
 const deadLetters = program
   .command("dead-letters")
@@ -111,6 +113,7 @@ withWalletOptions(printing(wallets, "add <account>", "watch a wallet"))
   .option("--paused", "add it without reading it yet")
   .action(lazy(() => import("./commands/wallets.ts"), "add"));
 withWalletOptions(printing(wallets, "change <account>", "change, pause or resume a wallet"))
+  .option("--credit-history", "credit the deposits that an earlier --start-ledger adds")
   .option("--no-numeric-text-memos", "quarantine such memos again")
   .option("--paused", "stop reading it")
   .option("--no-paused", "go on from where it stopped")
@@ -184,7 +187,7 @@ printing(customers, "import <file>", "add a CSV file's customers, all or none")
 const deposits = program.command("deposits").description("recorded deposits");
 printing(deposits, "assign <id> <customer_ref>", "give a quarantined deposit to a customer")
   .option("--note <text>", "why, for the audit trail")
-  .option("--confirm-possibly-settled", "assign it although it is from before a restore")
+  .option("--confirm-possibly-settled", "assign it although it may have been settled already")
   .action(lazy(() => import("./commands/deposits.ts"), "assign"));
 
 printing(
@@ -194,7 +197,7 @@ printing(
 )
   .requiredOption("--asset <asset>", "its asset, as CODE:ISSUER, to show that it is meant")
   .requiredOption("--note <text>", "why, for the audit trail")
-  .option("--confirm-possibly-settled", "credit it although it is from before a restore")
+  .option("--confirm-possibly-settled", "credit it although it may have been settled already")
   .action(lazy(() => import("./commands/deposits.ts"), "assign"));
 printing(deposits, "dismiss <id>", "close a quarantined deposit without a credit")
   .requiredOption("--reason <reason>", "spam, refunded or other")
@@ -217,6 +220,9 @@ printing(tokens, "add <name>", "make a token and show it, once")
   .requiredOption("--role <role>", "read-only, support or admin")
   .action(lazy(() => import("./commands/tokens.ts"), "add"));
 printing(tokens, "list", "list tokens").action(lazy(() => import("./commands/tokens.ts"), "list"));
+printing(tokens, "keep <name>", "keep a token that a restore suspended").action(
+  lazy(() => import("./commands/tokens.ts"), "keep"),
+);
 printing(tokens, "revoke <name>", "revoke a token").action(
   lazy(() => import("./commands/tokens.ts"), "revoke"),
 );

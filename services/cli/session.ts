@@ -1,3 +1,4 @@
+import { checkForRestore, recordWrites } from "../../libs/admin/restored.ts";
 import { type Environment, loadSettings, type Need } from "../../libs/config/settings.ts";
 import { Context, type Operator } from "../../libs/runtime/context.ts";
 import { createLogger } from "../../libs/runtime/logger.ts";
@@ -26,8 +27,8 @@ export const cliOperator = (context: Context): Operator => ({
   role: "admin",
 });
 
-/** Runs an admin command on a database that is migrated and belongs to the configured network. */
-export function asOperator<Result>(
+/** Runs a command on a database that is migrated and belongs to the configured network. */
+export function withDatabase<Result>(
   needs: Need[],
   work: (operator: Operator) => Promise<Result>,
 ): Promise<Result> {
@@ -38,3 +39,16 @@ export function asOperator<Result>(
     return work(cliOperator(context));
   });
 }
+
+/** The same, after a restore that no one has declared has been noticed. */
+export const asOperator = <Result>(
+  needs: Need[],
+  work: (operator: Operator) => Promise<Result>,
+): Promise<Result> =>
+  withDatabase(needs, async (operator) => {
+    await checkForRestore(operator.context);
+    const result = await work(operator);
+    // The work is done, and a database user who may only read cannot count it.
+    await recordWrites(operator.context).catch(() => {});
+    return result;
+  });

@@ -27,7 +27,9 @@ test("with an older dump under running services and Redis ahead, the same ids co
 
   await restore();
   expect(await delivered()).toEqual(sentSince);
-  expect(await world.deposits()).toEqual(deposits);
+  await eventually(() => world.deposits()).toEqual(
+    deposits.map((deposit) => ({ ...deposit, possibly_settled: deposit.quarantine_reason !== null })),
+  );
   expect(await feedIds(world)).toEqual(events);
   // The feed is as long as it was, and still the newer cursor does not pass for a place in it.
   expect((await world.api.get(`/v1/events?cursor=${newerCursor}`)).status).toBe(410);
@@ -90,4 +92,106 @@ test("after `landfall restored`, assigning what was quarantined until then takes
   expect(await delivered()).toEqual(credits);
   expect((await assign(deposits[3])).status).toBe(200);
   expect(await world.api.all("/v1/audit?subject=database")).toMatchObject([{ action: "database.restored" }]);
+});
+
+test("after `restored`, a deposit that matches only through something added since is held", async () => {
+  const { world, wallet, pay, delivered } = await startShop();
+  const usdc = `USDC:${world.chain.random.account()}`;
+  const restore = await backUp(world);
+  pay();
+  world.pay(wallet, { muxedId: 8n });
+  world.pay(wallet, { muxedId: 7n, asset: usdc });
+  world.pay(wallet, { memo: { type: "text", value: Buffer.from("for ann") } });
+  await delivered();
+  await world.stop();
+  await restore();
+  await world.cli("restored");
+
+  await world.start(["api"]);
+  await world.addCustomer(wallet, "bo", { muxed_id: "8" });
+  await world.api.must("PATCH", `/v1/wallets/${wallet}`, { assets: ["native", usdc] });
+  await world.api.must(
+    "POST",
+    `/v1/wallets/${wallet}/addresses/import`,
+    "customer_ref,memo_text\nann,for ann",
+  );
+  // Safe to run twice: what was added between the two is still new to the first.
+  await world.cli("restored");
+  await world.start(["poller", "attributor", "store-writer"]);
+  world.pay(wallet, { muxedId: 8n, asset: usdc });
+  await world.caughtUp(wallet);
+  const held = { quarantine_reason: "possibly_settled", possibly_settled: true };
+  const credited = { quarantine_reason: null };
+  expect(await world.deposits()).toMatchObject([credited, held, held, held, credited]);
+});
+
+const addToken = async (world, name) => {
+  const { token } = await world.api.must("POST", "/v1/tokens", { name, role: "support" });
+  return async () => (await world.api.get("/v1/wallets", { authorization: `Bearer ${token}` })).status;
+};
+
+const findingKinds = async (world) =>
+  (await world.api.get("/health/indexer")).body.findings.map(({ kind }) => kind);
+
+test("`restored` suspends named tokens until an admin keeps or revokes them", async () => {
+  const { world } = await startShop();
+  const [kept, revoked] = [await addToken(world, "backend"), await addToken(world, "leaver")];
+  await world.cli("restored");
+  expect([await kept(), await revoked()]).toEqual([401, 401]);
+  expect(await findingKinds(world)).toContain("tokens_suspended");
+
+  expect((await world.cli("tokens", "keep", "backend")).code).toBe(0);
+  await world.api.must("DELETE", "/v1/tokens/leaver");
+  expect((await world.api.post("/v1/tokens/leaver/keep")).status).toBe(409);
+  expect([await kept(), await revoked()]).toEqual([200, 401]);
+  expect(await findingKinds(world)).not.toContain("tokens_suspended");
+});
+
+/** Each leaves one sign that the database went back. */
+const SIGNS = {
+  "a running process": async (world, restore) => {
+    await restore();
+    await world.redis.flushdb();
+  },
+  Redis: async (world, restore) => {
+    await world.stop();
+    await restore();
+    await world.start(["api"]);
+  },
+  "a new timeline": async (world, restore) => {
+    await world.stop();
+    await restore();
+    await world.redis.flushdb();
+    await world.sql("update write_counter set timeline = 'an earlier one'");
+    await world.start(["api"]);
+  },
+};
+
+test.for(Object.keys(SIGNS))("a failover that loses an assignment is noticed by %s", async (sign) => {
+  const { world, wallet, delivered } = await startShop();
+  await world.addCustomer(wallet, "bo");
+  const backend = await addToken(world, "backend");
+  world.pay(wallet);
+  await delivered();
+  const [{ id }] = await world.deposits();
+  const assign = (customer_ref) => world.api.post(`/v1/deposits/${id}/assign`, { customer_ref });
+  const restore = await backUp(world);
+  expect((await assign("ann")).status).toBe(200);
+
+  await SIGNS[sign](world, restore);
+  expect((await assign("bo")).body.detail).toContain("confirm_possibly_settled");
+  expect(await findingKinds(world)).toContain("database_restored");
+  expect(await world.api.all("/v1/audit?subject=database")).toMatchObject([{ actor: "landfall" }]);
+  // Where it is known that no revocation was lost, a failover locks no one out.
+  expect(await backend()).toBe(sign === "a new timeline" ? 401 : 200);
+});
+
+test("a failover that loses a revocation suspends the tokens", async () => {
+  const { world } = await startShop();
+  const leaver = await addToken(world, "leaver");
+  const restore = await backUp(world);
+  await world.cli("tokens", "revoke", "leaver");
+  await restore();
+  await eventually(() => findingKinds(world)).toContain("tokens_suspended");
+  expect(await leaver()).toBe(401);
 });

@@ -40,7 +40,9 @@ concurrently("a check whose repairs a rewind has voided is made again", async ()
   const { world, chain, creditsAfterCheck } = await startOmission();
   const { context } = world;
   vi.spyOn(context.pool, "candidates").mockImplementationOnce(async (...wanted) => {
-    await context.changeStreams((tx) => readAgainAfter(tx, chain.latestLedger));
+    await context.changeStreams((tx) =>
+      readAgainAfter(tx, { wallet: chain.latestLedger, contract: chain.latestLedger }),
+    );
     return context.pool.candidates(...wanted);
   });
   expect(await creditsAfterCheck()).toEqual([1, 4, 8]);

@@ -44,6 +44,8 @@ export const addresses = pgTable(
     memoText: identifier(),
     metadata: json().$type<Metadata>(),
     createdAt: moment().notNull().defaultNow(),
+    /** Set if the memo text was added later than the customer. */
+    memoTextAddedAt: moment(),
   },
   (table) => [
     uniqueIndex("addresses_by_customer").on(table.customerRef, table.streamId),

@@ -44,9 +44,6 @@ export const installation = pgTable(
     isCheckWanted: boolean().notNull().default(false),
     restoredThroughTime: moment(),
     restoredThroughLedger: integer(),
-    restoredAt: moment(),
-    /** Set if Landfall noticed the restore by itself. */
-    restoreCause: text(),
   },
   (table) => [check("installation_has_one_row", sql`${table.id}`)],
 );
@@ -65,8 +62,10 @@ export const streams = pgTable("streams", {
   covered: spanSet().notNull().default(sql`'{}'`),
   gaps: spanSet().notNull().default(sql`'{}'`),
   quiet: spanSet().notNull().default(sql`'{}'`),
-  /** Gaps that an operator gave up on. They are part of `covered`. */
+  /** Gaps that an operator gave up on. They count as `covered`, unless a rewind has undone that. */
   acceptedGaps: spanSet().notNull().default(sql`'{}'`),
+  /** History that an earlier start added, and that another system may have credited. */
+  beforeStart: spanSet().notNull().default(sql`'{}'`),
   /** A wallet that accepts an asset of its own, which RPC shows as burnt rather than received. */
   isIssuer: boolean().notNull().default(false),
   paused: boolean().notNull().default(false),
@@ -106,6 +105,7 @@ export const deadLetters = pgTable(
   },
   (table) => [
     uniqueIndex("dead_letters_once").on(table.streamId, table.epoch, table.digest),
+    index("dead_letters_dismissed").on(table.streamId).where(sql`${table.dismissed}`),
     index("dead_letters_open").on(table.position, table.streamId).where(sql`${table.resolvedAt} is null`),
   ],
 );

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import {
   addToken,
+  keepToken,
   listTokens,
   newToken,
   revokeToken,
@@ -9,6 +10,8 @@ import {
 } from "../../../libs/admin/tokens.ts";
 import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
 import type { Routes } from "./routes.ts";
+
+const params = z.object({ name: z.string() });
 
 export const tokenRoutes: Routes = (api, { db }) => {
   api.post(
@@ -26,15 +29,15 @@ export const tokenRoutes: Routes = (api, { db }) => {
     ({ query }) => listTokens(db, query),
   );
 
+  api.post(
+    "/tokens/:name/keep",
+    { schema: { summary: "Keep a token that a restore suspended", params, response: { 200: tokenView } } },
+    ({ operator, params }) => keepToken(operator, params.name),
+  );
+
   api.delete(
     "/tokens/:name",
-    {
-      schema: {
-        summary: "Revoke a token",
-        params: z.object({ name: z.string() }),
-        response: { 200: tokenView },
-      },
-    },
+    { schema: { summary: "Revoke a token", params, response: { 200: tokenView } } },
     ({ operator, params }) => revokeToken(operator, params.name),
   );
 };

@@ -1,16 +1,21 @@
 import { declareRestored } from "../../../libs/admin/restored.ts";
-import { type Format, printJson, say } from "../output.ts";
-import { asOperator } from "../session.ts";
+import { counted, type Format, printJson, say } from "../output.ts";
+import { withDatabase } from "../session.ts";
 
 export async function restored({ json }: Format): Promise<void> {
-  const { restoredThroughLedger: ledger, restoredThroughTime: time } = await asOperator(
-    ["STELLAR_NETWORK"],
-    declareRestored,
-  );
-  if (json) return printJson({ through_ledger: ledger, through_time: time });
+  const {
+    restoredThroughLedger: ledger,
+    restoredThroughTime: time,
+    suspendedTokens,
+  } = await withDatabase(["STELLAR_NETWORK"], declareRestored);
+  if (json)
+    return printJson({ through_ledger: ledger, through_time: time, suspended_tokens: suspendedTokens });
   say(
     `Deposits quarantined up to ${ledger === null ? time?.toISOString() : `ledger ${ledger}`} are marked as possibly settled already.`,
   );
   say("Assigning one now takes --confirm-possibly-settled. Check your own books first.");
-  say("A token revoked since the backup works again. Check `landfall tokens list` before you start the API.");
+  if (suspendedTokens > 0)
+    say(
+      `Suspended ${counted(suspendedTokens, "named token")}, since a revocation may have been lost. Run \`landfall tokens keep <name>\` for each that is still good.`,
+    );
 }

@@ -1,4 +1,4 @@
-import { addToken, listTokens, newToken, revokeToken } from "../../../libs/admin/tokens.ts";
+import { addToken, keepToken, listTokens, newToken, revokeToken } from "../../../libs/admin/tokens.ts";
 import { everyItem } from "../../../libs/input/paging.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";
 import { type Format, printJson, printRecord, printTable } from "../output.ts";
@@ -17,4 +17,8 @@ export async function list({ json }: Format): Promise<void> {
 
 export async function revoke(name: string, format: Format): Promise<void> {
   printRecord(await asOperator([], (operator) => revokeToken(operator, name)), format);
+}
+
+export async function keep(name: string, format: Format): Promise<void> {
+  printRecord(await asOperator([], (operator) => keepToken(operator, name)), format);
 }

@@ -9,6 +9,7 @@ export interface WalletFlags extends Format {
   minAmount?: string[];
   startLedger?: string;
   numericTextMemos?: boolean;
+  creditHistory?: boolean;
   paused?: boolean;
 }
 
@@ -32,7 +33,10 @@ export async function add(account: string, flags: WalletFlags): Promise<void> {
 }
 
 export async function change(account: string, flags: WalletFlags): Promise<void> {
-  const input = parseInput(walletChanges, walletInput(account, flags));
+  const input = parseInput(walletChanges, {
+    ...walletInput(account, flags),
+    credit_history: flags.creditHistory,
+  });
   printRecord(
     await asOperator(["STELLAR_NETWORK"], (operator) => changeWallet(operator, account, input)),
     flags,

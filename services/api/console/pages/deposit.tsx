@@ -24,6 +24,9 @@ const RULES: Record<NonNullable<Story["attributed_by"]>, string> = {
 };
 
 const REASONS: Record<QuarantineReason, string> = {
+  before_start: "It is from before the wallet's first start, so another system may have credited it.",
+  possibly_settled:
+    "It may have been settled by hand: it was a dismissed dead letter, in an accepted gap, or unmatched before a restore.",
   asset_not_accepted: "The wallet did not accept this asset when it arrived.",
   below_minimum: "The amount is below the wallet's minimum.",
   self_payment: "The wallet sent it to itself.",
