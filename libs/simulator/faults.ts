@@ -27,8 +27,14 @@ export interface Faults {
   omit?: Set<bigint>;
   /** Edits each Horizon payment record before it is sent. */
   mangle?: (record: WireRecord) => WireRecord;
-  noClassicEvents?: boolean;
+  /** In all ledgers, or in the ranges given, ends included. */
+  noClassicEvents?: boolean | { from: number; to: number }[];
 }
+
+export const lacksClassicEvents = ({ noClassicEvents = false }: Faults, ledger: number): boolean =>
+  Array.isArray(noClassicEvents)
+    ? noClassicEvents.some(({ from, to }) => ledger >= from && ledger <= to)
+    : noClassicEvents;
 
 /** The chain as the backend that answers one request sees it. */
 export interface View {

@@ -32,7 +32,14 @@ export type Operation =
   | ({ type: "path_payment_strict_receive" | "path_payment_strict_send"; maker?: string } & Delivery)
   | { type: "create_account"; from: string; to: string; amount: bigint }
   | { type: "account_merge"; from: string; to: string; muxedId?: bigint; amount: bigint }
-  | { type: "invoke"; from: string; transfers?: Transfer[]; events?: ContractEvent[] }
+  | {
+      type: "invoke";
+      from: string;
+      transfers?: Transfer[];
+      events?: ContractEvent[];
+      /** What the envelope calls. By default a contract of its own, which calls the assets and emitters. */
+      call?: { contract: string; name: string };
+    }
   | { type: "claim_balance" | "pool_withdraw"; to: string; asset: string; amount: bigint }
   /** The maker receives `amount` of `asset`, and the taker its counterpart. */
   | { type: "offer_fill"; taker: string; maker: string; asset: string; amount: bigint };

@@ -33,11 +33,19 @@ export const counterpartOf = (side: {
   amount: side.amount / 3n + 2n,
 });
 
+/** CAP-67: an issuer holds none of its asset, so what it sends is minted and what it receives is burnt. */
+export function withIssuerRule<Moved extends Transfer>(moved: Moved): Moved {
+  const issuer = moved.asset.split(":")[1];
+  if (moved.type !== "transfer" || moved.from === moved.to) return moved;
+  if (moved.from === issuer) return { ...moved, type: "mint", from: undefined };
+  return moved.to === issuer ? { ...moved, type: "burn", to: undefined, muxedId: undefined } : moved;
+}
+
 /** What an operation pays, leaving out trades, claims and withdrawals. */
 export function paymentsOf(operation: Operation): Transfer[] {
   switch (operation.type) {
     case "invoke":
-      return operation.transfers ?? [];
+      return operation.transfers?.map(withIssuerRule) ?? [];
     case "claim_balance":
     case "pool_withdraw":
     case "offer_fill":

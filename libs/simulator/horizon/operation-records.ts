@@ -2,7 +2,7 @@ import { formatAmount } from "../../stellar/amount.ts";
 import type { WireRecord } from "../faults.ts";
 import type { Operation, Transfer } from "../model.ts";
 import { counterpartOf, OPERATION_CODES, paymentsOf, sourceOf } from "../operations.ts";
-import { ENTRY_CONTRACT, ENTRY_FUNCTION, pathLimitsOf } from "../xdr/envelope.ts";
+import { DEFAULT_CALL, pathLimitsOf } from "../xdr/envelope.ts";
 import { base64, muxedAddress, scVal } from "../xdr/values.ts";
 import type { PlacedOperation } from "./history.ts";
 import { isoSeconds } from "./ledger-records.ts";
@@ -72,8 +72,8 @@ function detailsOf(operation: Operation, failed: boolean): WireRecord {
       return {
         function: "HostFunctionTypeHostFunctionTypeInvokeContract",
         parameters: [
-          { value: base64(scVal.address(ENTRY_CONTRACT)), type: "Address" },
-          { value: base64(scVal.symbol(ENTRY_FUNCTION)), type: "Sym" },
+          { value: base64(scVal.address((operation.call ?? DEFAULT_CALL).contract)), type: "Address" },
+          { value: base64(scVal.symbol((operation.call ?? DEFAULT_CALL).name)), type: "Sym" },
         ],
         address: "",
         salt: "",

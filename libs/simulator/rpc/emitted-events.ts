@@ -1,6 +1,6 @@
 import { StrKey } from "@stellar/stellar-sdk/base";
 import type { ClosedTransaction, Memo, Operation, Transfer } from "../model.ts";
-import { counterpartOf, feeAccountOf, feeChargedOf, paymentsOf } from "../operations.ts";
+import { counterpartOf, feeAccountOf, feeChargedOf, paymentsOf, withIssuerRule } from "../operations.ts";
 import { BALANCE_ID, POOL_ID } from "../xdr/envelope.ts";
 import { type Hex, scVal } from "../xdr/values.ts";
 
@@ -20,13 +20,6 @@ const BALANCE_ADDRESS = StrKey.encodeClaimableBalance(Buffer.from(`00${BALANCE_I
 const POOL_ADDRESS = StrKey.encodeLiquidityPool(Buffer.from(POOL_ID, "hex"));
 /** A contract call is charged this much too much, and refunded after the ledger's last transaction. */
 const UNUSED_RESOURCE_FEE = 12_345;
-
-function withIssuerRule(movement: Movement): Movement {
-  const issuer = movement.asset.split(":")[1];
-  if (movement.from === movement.to) return movement;
-  if (movement.from === issuer) return { ...movement, type: "mint" };
-  return movement.to === issuer ? { ...movement, type: "burn" } : movement;
-}
 
 type Side = { asset: string; amount: bigint };
 

@@ -39,6 +39,10 @@ export class LoggedEvent {
     return this.#id;
   }
 
+  get ledger(): number {
+    return this.#transaction.ledger;
+  }
+
   get contract(): string {
     return this.#emitted.contract;
   }

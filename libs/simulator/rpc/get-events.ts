@@ -1,6 +1,6 @@
 import { ledgerEnd, ledgerOf, toid } from "../../stellar/toid.ts";
 import { firstWhere } from "../chain-index.ts";
-import type { View } from "../faults.ts";
+import { lacksClassicEvents, type View } from "../faults.ts";
 import { checkFilters, type EventFilter, matchesFilters } from "./event-filters.ts";
 import { type EventLog, eventId, type LoggedEvent } from "./event-log.ts";
 import {
@@ -61,7 +61,7 @@ export function getEvents(params: EventsParams, view: View, log: EventLog): stri
   const [oldest, through] = [eventId(toid(elder, 0, 0), 0), endOfLedger(lastLedger)];
   const repeated = params.pagination?.cursor ? view.repeated(limit) : 0;
   const isShown = (event: LoggedEvent): boolean =>
-    !(faults.noClassicEvents && event.isClassic) &&
+    !(lacksClassicEvents(faults, event.ledger) && event.isClassic) &&
     !faults.omit?.has(event.operationId) &&
     matchesFilters(filters, event);
 

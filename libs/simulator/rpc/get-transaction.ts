@@ -1,4 +1,4 @@
-import type { View } from "../faults.ts";
+import { lacksClassicEvents, type View } from "../faults.ts";
 import { envelopeXdr } from "../xdr/envelope.ts";
 import { resultXdr, TRANSACTION_METADATA, unixSeconds } from "../xdr/outcome.ts";
 import { array, base64, contractKey, type Hex, int32, NONE } from "../xdr/values.ts";
@@ -22,7 +22,7 @@ export function getTransaction(
     return { ...retentionOf(view), status: "NOT_FOUND", txHash: hash };
   }
 
-  const { noClassicEvents } = view.faults;
+  const noClassicEvents = lacksClassicEvents(view.faults, found.ledger);
   const { charge, refund } = feeEvents(found, contractOf);
   const fees = [BEFORE_ALL_TRANSACTIONS + eventXdr(charge)];
   if (refund) fees.push(AFTER_ALL_TRANSACTIONS + eventXdr(refund));

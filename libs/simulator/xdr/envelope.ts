@@ -20,9 +20,7 @@ type Content = Pick<ClosedTransaction, "source" | "sequenceNumber" | "operations
 
 export const BALANCE_ID: Hex = "ba".repeat(32);
 export const POOL_ID: Hex = "90".repeat(32);
-/** Every call enters through one contract, which calls the assets and emitters it needs. */
-export const ENTRY_CONTRACT = StrKey.encodeContract(Buffer.alloc(32, "entry"));
-export const ENTRY_FUNCTION = "run";
+export const DEFAULT_CALL = { contract: StrKey.encodeContract(Buffer.alloc(32, "entry")), name: "run" };
 export const SIGNATURE = Buffer.alloc(64, "signature");
 
 const PLAIN = int32(2);
@@ -67,8 +65,10 @@ function operationBody(operation: Operation): Hex {
       return NONE + BALANCE_ID;
     case "pool_withdraw":
       return POOL_ID + int64(operation.amount) + int64(0) + int64(0);
-    case "invoke":
-      return NONE + scAddress(ENTRY_CONTRACT) + opaque(ENTRY_FUNCTION) + NONE + NONE;
+    case "invoke": {
+      const { contract, name } = operation.call ?? DEFAULT_CALL;
+      return NONE + scAddress(contract) + opaque(name) + NONE + NONE;
+    }
   }
 }
 

@@ -1,6 +1,17 @@
 import type { ClosedTransaction, Ledger, Operation } from "../model.ts";
 import { BASE_FEE, counterpartOf, feeChargedOf, OPERATION_CODES, PROTOCOL_VERSION } from "../operations.ts";
-import { accountId, array, assetXdr, base64, type Hex, int32, int64, NONE, ZERO_HASH } from "./values.ts";
+import {
+  accountId,
+  array,
+  assetXdr,
+  base64,
+  type Hex,
+  int32,
+  int64,
+  NONE,
+  sha256,
+  ZERO_HASH,
+} from "./values.ts";
 
 type Side = { asset: string; amount: bigint };
 
@@ -52,8 +63,10 @@ export function ledgerHeader(ledger: Ledger): Hex {
   const consensusValue = ZERO_HASH + int64(unixSeconds(ledger.closedAt)) + NONE + NONE;
   const coinsAndPools = int64(10n ** 18n) + int64(0) + int32(0) + int64(0);
   const feesAndLimits = int32(BASE_FEE) + int32(5_000_000) + int32(1000);
+  // The real hash only where there are no transactions. Otherwise it leaves their results out.
+  const resultsHash = sha256(array(ledger.transactions.map(({ outerHash }) => outerHash)));
   return [
-    int32(PROTOCOL_VERSION) + ledger.previousHash + consensusValue + ZERO_HASH.repeat(2),
+    int32(PROTOCOL_VERSION) + ledger.previousHash + consensusValue + resultsHash + ZERO_HASH,
     int32(ledger.sequence) + coinsAndPools + feesAndLimits + ZERO_HASH.repeat(4) + NONE,
   ].join("");
 }
