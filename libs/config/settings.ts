@@ -3,7 +3,7 @@ import ms, { type StringValue } from "ms";
 import { z } from "zod";
 import { faultsOf, refuseField, refuseFields } from "../input/refusal.ts";
 import { knownNetwork, passphraseOf } from "../stellar/networks.ts";
-import { providerHeaders } from "./provider-headers.ts";
+import { providerHeaders, unmatchedKeys } from "./provider-headers.ts";
 
 const url = (protocols: string[]): z.ZodString =>
   z.string().refine((text) => URL.canParse(text) && protocols.includes(new URL(text).protocol.slice(0, -1)), {
@@ -78,8 +78,11 @@ export const settingsSchema = z.object({
     .describe(
       'JSON, from a provider\'s host and port to its headers: `{"rpc.example.com":{"x-api-key":"..."}}`.',
     ),
-  HTTPS_PROXY: proxyUrl.describe("The proxy for `https://` providers."),
-  HTTP_PROXY: proxyUrl.describe("The proxy for `http://` providers, and for all if `HTTPS_PROXY` is unset."),
+  HTTPS_PROXY: z.string().optional().describe("The proxy for `https://` providers."),
+  HTTP_PROXY: z
+    .string()
+    .optional()
+    .describe("The proxy for `http://` providers, and for all if `HTTPS_PROXY` is unset."),
   NO_PROXY: z.string().optional().describe("Providers to reach directly, comma-separated."),
   API_TOKEN: z
     .string()
@@ -157,11 +160,15 @@ export type Need = NeededSetting | "PROVIDER";
 
 const NOT_SET = "is not set";
 
+/** These are shared with other programs, which also take them in lower case. */
+const PROXY_VARIABLES = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"];
+
 export function loadSettings(environment: Environment, needs: readonly Need[]): Settings {
   // An empty variable is how Compose and Kubernetes templates say "unset".
   const given = Object.fromEntries(
     Object.keys(settingsSchema.shape).map((name) => [name, environment[name]?.trim() || undefined]),
   );
+  for (const name of PROXY_VARIABLES) given[name] ??= environment[name.toLowerCase()]?.trim() || undefined;
   const result = settingsSchema.safeParse(given);
   const faults = [
     ...[...new Set(needs)].flatMap((need) => {
@@ -170,6 +177,13 @@ export function loadSettings(environment: Environment, needs: readonly Need[]): 
     }),
     ...(result.error ? faultsOf(result.error) : []),
   ];
+  if (result.success && needs.includes("PROVIDER")) {
+    const { STELLAR_HORIZON_URL, STELLAR_SOROBAN_RPC_URL, PROVIDER_HEADERS } = result.data;
+    const urls = [...STELLAR_HORIZON_URL, ...STELLAR_SOROBAN_RPC_URL];
+    const hosts = [...new Set(urls.map((each) => new URL(each).host))].join(", ") || "none";
+    for (const key of unmatchedKeys(urls, PROVIDER_HEADERS))
+      faults.push({ field: "PROVIDER_HEADERS", message: `${key} matches no provider. Those set: ${hosts}` });
+  }
   if (!result.success || faults.length > 0) throw refuseFields(faults);
   return result.data;
 }

@@ -59,25 +59,40 @@ function classicMovements(record: Fields, wallet: string): Movement[] {
   ];
 }
 
-const isRemoval = ({ type }: Fields): boolean => type === "burn" || type === "clawback";
+/**
+ * A contract call that pays an issuer its own asset emits a burn. Horizon names no receiver for it, and
+ * the RPC source does. Such burns are ranked apart, so that the other ranks are the same from both.
+ */
+const FIRST_BURN_RANK = 10_000;
+
+export const isBurn = ({ rank }: Pick<Arrival, "rank">): boolean => rank >= FIRST_BURN_RANK;
+
+/** A contract call's balance changes into a wallet, with their ranks. */
+function changesInto(changes: Fields[], wallet: string): { change: Fields; asset: string; rank: number }[] {
+  const counts = new Map<string, number>();
+  return changes.flatMap((change) => {
+    const burns = change.type === "burn";
+    if (change.type === "clawback" || (burns && change.to !== wallet)) return [];
+    if (matching(change, "to", /^[A-Z2-7]{56,58}$/) !== wallet) return [];
+    const asset = assetOf(change);
+    const key = burns ? `burn ${asset}` : asset;
+    const rank = counts.get(key) ?? (burns ? FIRST_BURN_RANK : 0);
+    counts.set(key, rank + 1);
+    return { change, asset, rank };
+  });
+}
 
 function contractMovements(record: Fields, wallet: string): Movement[] {
   const changes = record.asset_balance_changes;
   if (changes === null) return [];
   if (!Array.isArray(changes) || !changes.every(isFields)) unreadable("asset_balance_changes", changes);
-  const ranks = new Map<string, number>();
-  return changes.flatMap((change) => {
-    if (isRemoval(change)) return [];
-    if (matching(change, "to", /^[A-Z2-7]{56,58}$/) !== wallet) return [];
-    const type = matching(change, "type", /^(transfer|mint)$/);
-    const asset = assetOf(change);
-    const rank = ranks.get(asset) ?? 0;
-    ranks.set(asset, rank + 1);
+  return changesInto(changes, wallet).map(({ change, asset, rank }) => {
+    const type = matching(change, "type", /^(transfer|mint|burn)$/);
     return {
       asset,
       amountStroops: amountAt(change, "amount"),
       sender: type === "mint" ? null : matching(change, "from", ADDRESS),
-      muxedId: u64At(change, "destination_muxed_id"),
+      muxedId: type === "burn" ? null : u64At(change, "destination_muxed_id"),
       rank,
     };
   });
@@ -138,8 +153,9 @@ export function arrivalsInPayment(record: unknown, wallet: string): Arrival[] {
     amountStroops,
     sender,
     muxedId,
-    memoType,
-    memo,
+    // A burn may be no payment at all, so nothing may tie it to a customer.
+    memoType: isBurn({ rank }) ? "none" : memoType,
+    memo: isBurn({ rank }) ? null : memo,
   }));
 }
 
@@ -152,9 +168,7 @@ export function recordOf({ asset, rank }: Arrival, record: unknown, wallet: stri
   )
     return record;
   const changes: Fields[] = record.asset_balance_changes;
-  const own = changes.filter(
-    (change) => change.to === wallet && !isRemoval(change) && assetOf(change) === asset,
-  )[rank];
+  const own = changesInto(changes, wallet).find((each) => each.asset === asset && each.rank === rank)?.change;
   const events = Array.isArray(record.events) ? [record.events[changes.indexOf(own ?? {})]] : undefined;
   return { ...record, asset_balance_changes: [own], events };
 }

@@ -1,4 +1,5 @@
 import type { AttributedArrival } from "../deposits/deposit.ts";
+import { isBurn } from "../deposits/horizon-arrivals.ts";
 import { differenceBetween } from "../deposits/identity.ts";
 import { attributeJob } from "../pipeline/attribute.ts";
 import { type Providers, reread } from "../pipeline/reread.ts";
@@ -7,6 +8,7 @@ import type { AttributedJob } from "../queues/jobs.ts";
 import { depositFromWire } from "../queues/wire.ts";
 import type { Context } from "../runtime/context.ts";
 import type { Urgency } from "../sources/budget.ts";
+import type { Source } from "../sources/source.ts";
 import { clearAlarms } from "../store/alarms.ts";
 import { depositsInTheWay } from "../store/deposits.ts";
 import type { Stream } from "../store/schema/streams.ts";
@@ -36,6 +38,7 @@ const TRIES_AT_THE_END = 4;
 async function compare(
   { db }: Context,
   stream: Stream,
+  { showsBurns }: Source,
   span: Span,
   jobs: AttributedJob[],
 ): Promise<Pick<Compared, "onChain" | "stored" | "differences">> {
@@ -52,7 +55,7 @@ async function compare(
       );
   const standing = rows.filter(({ status, epoch }) => status !== "reversed" && epoch === stream.epoch);
   const stored = standing.filter(
-    ({ operationId }) => operationId > span.after && operationId <= span.through,
+    (row) => row.operationId > span.after && row.operationId <= span.through && (showsBurns || !isBurn(row)),
   );
   const [standingById, seenIds] = [
     new Map(standing.map((row) => [row.id, row])),
@@ -100,7 +103,7 @@ export async function* reconcileSpan(
   { repair, providers = context, urgency }: { repair: boolean; providers?: Providers; urgency: Urgency },
 ): AsyncGenerator<Compared> {
   for (let after = span.after, tries = 1; after < span.through; tries++) {
-    for await (const { jobs, unavailable, complete, quiet, hasMore } of reread(
+    for await (const { member, jobs, unavailable, complete, quiet, hasMore } of reread(
       providers,
       stream,
       { after, through: span.through },
@@ -109,7 +112,7 @@ export async function* reconcileSpan(
       const attributed = (
         await Promise.all(jobs.map((job) => attributeJob(context.db, context.passphrase, job)))
       ).flatMap((job) => job ?? []);
-      const compared = await compare(context, stream, complete, attributed);
+      const compared = await compare(context, stream, member.source, complete, attributed);
       if (repair && compared.differences.some(({ kind }) => kind !== "extra")) {
         const recorded = new Set<string>();
         for (const job of attributed)
@@ -127,7 +130,7 @@ export async function* reconcileSpan(
       yield { ...compared, unchecked: [unavailable].filter((each) => !isEmpty(each)), through: after };
       if (hasMore) continue;
 
-      const end = await compare(context, stream, quiet, []);
+      const end = await compare(context, stream, member.source, quiet, []);
       const unchecked = [{ after: isEmpty(quiet) ? after : quiet.through, through: span.through }].filter(
         (each) => !isEmpty(each),
       );

@@ -159,7 +159,11 @@ export class Backfill {
   }
 
   async #read(hole: Span): Promise<void> {
-    const { hasMore, complete, quiet, ceiling, firstPageMs, member } = await this.#take(hole, "resume");
+    let reading = await this.#take(hole, "resume");
+    // A gap stays a hole, so starting again from its start would never get past a part that no provider has.
+    while (reading.hasMore && isEmpty(reading.complete) && !isEmpty(reading.unavailable))
+      reading = await this.#take({ after: reading.unavailable.through, through: hole.through }, "resume");
+    const { hasMore, complete, quiet, ceiling, firstPageMs, member } = reading;
     if (hasMore) {
       const isWorthSharing = firstPageMs >= SLOW_PAGE_MS && !member.source.provider.budget.isTight;
       this.#stride = isWorthSharing

@@ -1,8 +1,10 @@
 import { unescape as percentDecode } from "node:querystring";
-import { Agent, type Dispatcher, errors } from "undici";
+import { type Dispatcher, errors } from "undici";
 import { describeError } from "../runtime/errors.ts";
 import { pause } from "../runtime/loop.ts";
 import { withoutKeysOf } from "../runtime/redact.ts";
+import { isFields } from "../streams/unreadable.ts";
+import { type ProxySettings, providerAgent } from "./agent.ts";
 import { Budget, type BudgetSettings, TIP_PATIENCE_MS, type Urgency } from "./budget.ts";
 
 export const MAX_RESPONSE_BYTES = 16 * 2 ** 20;
@@ -39,6 +41,13 @@ type Headers = Dispatcher.ResponseData["headers"];
 const numberIn = (header: Headers[string]): number | undefined =>
   typeof header === "string" && /^\d+$/.test(header) ? Number(header) : undefined;
 
+/** Horizon's own way to say that it does not have something. Any proxy in front of it can answer 404 too. */
+const isHorizonDenial = (body: unknown): boolean =>
+  isFields(body) && /\/horizon-errors\/(not_found|before_history)$/.test(String(body.type));
+
+/** Shorter words of a header's value are not keys, and would blot out the rest of a message. */
+const MIN_SECRET_LENGTH = 4;
+
 /** One provider's URL: timeouts, the size limit and its rate limit. */
 export class Provider {
   readonly budget: Budget;
@@ -49,14 +58,18 @@ export class Provider {
   isOnlyOne = false;
   readonly #url: URL;
   readonly #closing = new AbortController();
-  readonly #agent = new Agent({ connectTimeout: SILENCE_TIMEOUT_MS, maxResponseSize: MAX_RESPONSE_BYTES });
+  readonly #agent: Dispatcher;
+  readonly #extraHeaders: Record<string, string>;
   #slow = { request: "", timeoutMs: SILENCE_TIMEOUT_MS };
 
   constructor(
     url: string,
     readonly name: string,
     budget: BudgetSettings,
+    { proxies, headers }: { proxies: ProxySettings; headers: Record<string, string> },
   ) {
+    this.#agent = providerAgent(proxies, SILENCE_TIMEOUT_MS, MAX_RESPONSE_BYTES);
+    this.#extraHeaders = headers;
     this.#url = new URL(url);
     this.budget = new Budget(this.#url.href, budget, this.#closing.signal);
   }
@@ -65,7 +78,7 @@ export class Provider {
     return this.#closing.signal.aborted;
   }
 
-  /** Returns the body of a 200, or nothing for the statuses that mean "I do not have that". Anything else throws. */
+  /** Returns the body of a 200, or nothing if Horizon says that it does not have that. Anything else throws. */
   get(path: string, query: Record<string, string> = {}, urgency: Urgency = "tip"): Promise<unknown> {
     const search = [this.#url.search.slice(1), new URLSearchParams(query).toString()]
       .filter(Boolean)
@@ -82,7 +95,10 @@ export class Provider {
   }
 
   withoutKeys(text: string): string {
-    return withoutKeysOf(this.#url, text);
+    return Object.values(this.#extraHeaders)
+      .flatMap((value) => [value, ...value.split(/[ ,;=]+/)])
+      .filter((secret) => secret.length >= MIN_SECRET_LENGTH)
+      .reduce((rest, secret) => rest.replaceAll(secret, "[redacted]"), withoutKeysOf(this.#url, text));
   }
 
   close(): Promise<void> {
@@ -116,8 +132,11 @@ export class Provider {
       this.#heedRateLimit(status, response.headers);
       if (request === this.#slow.request) this.#slow.request = "";
       if (status === 200) return await response.body.json();
+      if (!body && (status === 404 || status === 410)) {
+        if (isHorizonDenial(await response.body.json().catch(() => undefined))) return undefined;
+        throw new ProviderError(this, `answered ${status}, and not as Horizon does`);
+      }
       await response.body.dump();
-      if (status === 404 || status === 410) return undefined;
       throw new ProviderError(this, `answered ${status}`);
     } catch (error) {
       if (error instanceof ProviderError) throw error;
@@ -149,6 +168,7 @@ export class Provider {
       "user-agent": "landfall",
       ...(body && { "content-type": "application/json" }),
       ...((username || password) && { authorization: `Basic ${login}` }),
+      ...this.#extraHeaders,
     };
   }
 

@@ -1,4 +1,5 @@
 import type { Redis } from "ioredis";
+import { headersFor } from "../config/provider-headers.ts";
 import { needed, type Settings } from "../config/settings.ts";
 import { Refusal } from "../input/refusal.ts";
 import type { Logger } from "../runtime/logger.ts";
@@ -28,9 +29,9 @@ export class SourcePool {
       return urls.map((url, index) => {
         const isShared = hosts.filter((host) => host === hosts[index]).length > 1;
         const name = `${label} ${hosts[index]}${isShared ? ` #${index + 1}` : ""}`;
-        return new TrackedSource(new Kind(new Provider(url, name, budget), passphrase), log, () =>
-          this.#judge(),
-        );
+        const connection = { proxies: settings, headers: headersFor(url, settings.PROVIDER_HEADERS) };
+        const provider = new Provider(url, name, budget, connection);
+        return new TrackedSource(new Kind(provider, passphrase), log, () => this.#judge());
       });
     };
     this.members = [

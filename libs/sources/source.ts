@@ -5,7 +5,6 @@ import type { Provider } from "./provider.ts";
 export interface Followed {
   kind: StreamKind;
   address: string;
-  isIssuer: boolean;
 }
 
 /** The ledgers that a provider holds. */
@@ -45,7 +44,7 @@ export interface Page {
   isAnchored: boolean;
   /** The ledger of the first thing listed, wanted or not. */
   firstListed?: number;
-  /** The provider said outright that its history starts later than was asked, at this ledger. */
+  /** The provider has pruned the ledgers that were asked for, or lacks their events. It can be read from this one. */
   firstHeld?: number;
   /** It knows nothing of the account, which is what it says of one that is not funded yet. */
   isUnknown?: boolean;
@@ -55,6 +54,8 @@ export interface Source {
   readonly provider: Provider;
   /** Whether asking for the next ledger is a cheaper and fresher sign of it than asking for the head. */
   readonly probesByLedger: boolean;
+  /** Whether it shows an issuer what contract calls pay it in its own asset. */
+  readonly showsBurns: boolean;
   serves(kind: StreamKind): boolean;
   /** Why a kind that it could serve must not be read from it. */
   objection(kind: StreamKind): string | undefined;

@@ -1,4 +1,4 @@
-import { Address, StrKey, scValToBigInt, xdr } from "@stellar/stellar-sdk/base";
+import { Address, nativeToScVal, StrKey, scValToBigInt, xdr } from "@stellar/stellar-sdk/base";
 import { remembered } from "./remembered.ts";
 
 export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
@@ -75,6 +75,9 @@ export function toJson(value: xdr.ScVal, depth = 0): Json {
 export const parseScVal = (base64: string): xdr.ScVal => xdr.ScVal.fromXdr(Buffer.from(base64, "base64"));
 
 export const decodeScVal = (base64: string): Json => toJson(parseScVal(base64));
+
+export const topicOf = (value: string, type: "symbol" | "address"): string =>
+  nativeToScVal(value, { type }).toXdr("base64");
 
 const LONGEST_REMEMBERED_TOPIC = 128;
 

@@ -1,7 +1,7 @@
-import { Networks, xdr } from "@stellar/stellar-sdk/base";
+import { Asset, Networks, xdr } from "@stellar/stellar-sdk/base";
 import { expect, test } from "vitest";
 import { arrivalsInPayment } from "../../libs/deposits/horizon-arrivals.ts";
-import { transactionsIn } from "../../libs/sources/rpc/classic-probe.ts";
+import { isIdle } from "../../libs/sources/rpc/classic-coverage.ts";
 import { Rpc } from "../../libs/sources/rpc/rpc.ts";
 import { transferIn } from "../../libs/sources/rpc/transfers.ts";
 import { ledgerEnd, toid } from "../../libs/stellar/toid.ts";
@@ -31,10 +31,19 @@ async function arrivalsIn(context, name, passphrase, edit = (event) => event) {
       }),
     ),
   );
+  const fee = {
+    id: idAt(toid(ledger, 0, 0), 0),
+    contractId: Asset.native().contractId(passphrase),
+    topic: [xdr.ScVal.scvSymbol("fee").toXdr("base64")],
+  };
   const rpc = rpcOver(
     {
       getEvents: {
-        result: { events: listed, cursor: idAt(ledgerEnd(ledger), 2 ** 32 - 1), latestLedger: ledger },
+        result: {
+          events: [fee, ...listed],
+          cursor: idAt(ledgerEnd(ledger), 2 ** 32 - 1),
+          latestLedger: ledger,
+        },
       },
       getTransaction: {
         result: { status: "SUCCESS", envelopeXdr: base64(xdr.TransactionEnvelope, envelopeJson) },
@@ -114,7 +123,7 @@ test("listed events are transfers only if they are the asset's own, and fees nev
   const transfersIn = (name) => {
     const file = recorded(context, `rpc/getEvents_${name}`);
     return (file.result ?? file).events.flatMap(
-      (event) => transferIn(event, EVERYONE, Networks.TESTNET)?.asset.toString() ?? [],
+      (event) => transferIn(event, EVERYONE, Networks.TESTNET)?.asset ?? [],
     );
   };
   expect(transfersIn("sac_transfers")).toEqual(["native", "native"]);
@@ -136,7 +145,13 @@ test("heads, ledgers, unknown transactions and errors are understood", async (co
   expect(rpc.objection("wallet")).toBeUndefined();
   expect((await rpc.ledger(11)).previousHash).toBe((await rpc.ledger(10)).hash);
   expect(await rpc.transaction("0".repeat(64))).toBeUndefined();
-  expect(transactionsIn(body("getLatestLedger").result.metadataXdr)).toBeGreaterThan(0);
+  for (const { headerXdr, metadataXdr } of [
+    body("getLatestLedger").result,
+    ...body("getLedgers").result.ledgers,
+  ]) {
+    const { txProcessing } = xdr.LedgerCloseMeta.fromXdr(metadataXdr, "base64").value;
+    expect(isIdle(headerXdr)).toBe(txProcessing.length === 0);
+  }
   await expect(rpcOver(bodies, Networks.PUBLIC).head(true)).rejects.toThrow("is on another network");
   await expect(
     rpcOver({ getEvents: body("error") }, Networks.PUBLIC).readWallets(EVERYONE, ledgerEnd(5), "tip"),

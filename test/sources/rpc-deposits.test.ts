@@ -1,5 +1,6 @@
 import { nativeToScVal } from "@stellar/stellar-sdk/base";
 import { expect } from "vitest";
+import { assetContract } from "../../libs/simulator/xdr/values.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, startWorld } from "../support/world.ts";
 import { expectTruth, providerFindings, rpcAlone, WORKERS } from "./support.ts";
@@ -68,7 +69,11 @@ concurrently(
       { operations: [{ ...redemption, type: "path_payment_strict_send" }], memo },
       { operations: [{ ...redemption, type: "path_payment_strict_receive" }], memo },
     ]);
-    await expectOnlyTheRealPayment(world, wallet);
+    await world.start(WORKERS, rpcAlone(world));
+    await expectTruth(world, wallet);
+    expect(await world.deposits()).toMatchObject(
+      Array(2).fill({ asset: redemption.asset, quarantine_reason: "asset_not_accepted" }),
+    );
   },
 );
 
@@ -81,7 +86,12 @@ concurrently("an issuer that accepts its own asset is paid in it, though RPC sho
     { operations: [{ ...redemption, type: "path_payment_strict_send", maker: wallet }], memo },
     {
       operations: [
-        { type: "invoke", from: stranger, transfers: [{ ...redemption, type: "burn", to: undefined }] },
+        {
+          type: "invoke",
+          from: stranger,
+          transfers: [{ ...redemption, type: "burn", to: undefined }],
+          call: { contract: assetContract(world.chain.passphrase, asset), name: "burn" },
+        },
       ],
     },
   ]);

@@ -56,14 +56,17 @@ export function keepClosing(close, intervalMs) {
   onTestFinished(() => clearInterval(timer));
 }
 
-/** One URL in front of several backends. `choose` gives a backend's URL, or a status to answer with. */
-export async function startFront(choose) {
+/** One URL in front of several backends. `choose` gives a backend's URL, or a status to answer with. `edit` changes its JSON. */
+export async function startFront(choose, edit = undefined) {
   async function forward(request, response) {
     const posted = request.method === "POST" ? await buffer(request) : undefined;
     const backend = await choose(request.url, String(posted ?? ""));
     if (typeof backend === "number") return response.writeHead(backend).end();
     const answer = await fetch(backend + request.url, { method: request.method, body: posted });
-    response.writeHead(answer.status).end(await answer.text());
+    if (!edit) return response.writeHead(answer.status).end(await answer.text());
+    const body = await answer.json();
+    edit(body);
+    response.writeHead(answer.status).end(JSON.stringify(body));
   }
   const server = createServer((request, response) =>
     forward(request, response).catch(() => response.destroy()),

@@ -8,7 +8,7 @@ const MAIN = packagePath("dist/services/cli/main.js");
 
 // A developer's own settings must not lead a test to a real database or network.
 const inherited = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !(name in settingsSchema.shape)),
+  Object.entries(process.env).filter(([name]) => !(name.toUpperCase() in settingsSchema.shape)),
 );
 
 /** Starts the built CLI. `stdout` and `stderr` grow as it runs, and it ends with the test at the latest. */

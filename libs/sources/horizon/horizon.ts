@@ -24,6 +24,7 @@ const transactionSchema = z.object({ successful: z.boolean(), ledger: z.int() })
 export class Horizon implements Source {
   /** The root is refreshed only once a second. */
   readonly probesByLedger = true;
+  readonly showsBurns = false;
 
   constructor(
     readonly provider: Provider,

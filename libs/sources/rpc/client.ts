@@ -17,6 +17,12 @@ export class RpcError extends ProviderError {
   }
 }
 
+/** A backend that is behind or pruned refuses a ledger, where Horizon would answer 404. */
+export function notHeld(error: unknown): undefined {
+  if (error instanceof RpcError && error.isOutOfRange) return undefined;
+  throw error;
+}
+
 export async function callRpc(
   provider: Provider,
   method: string,

@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { Asset, xdr } from "@stellar/stellar-sdk/base";
+import { StrKey, xdr } from "@stellar/stellar-sdk/base";
 import { spellAccount } from "../../stellar/scval.ts";
 
 /** An operation that pays an account, by the name that Horizon gives its type. */
@@ -8,8 +8,8 @@ export interface PayingOperation {
   source: string;
   /** Unset for a contract call, which can pay anyone. */
   destination?: { account: string; muxedId?: bigint };
-  /** What a path payment delivers, as against what it trades on the way. */
-  delivers?: Asset;
+  /** The contract whose `burn` or `burn_from` the operation itself calls. */
+  burnsAt?: string;
 }
 
 export interface Envelope {
@@ -43,6 +43,15 @@ function memoOf(memo: xdr.Memo): Envelope["memo"] {
   }
 }
 
+function burnsAt(call: xdr.HostFunction): string | undefined {
+  if (call.type !== "hostFunctionTypeInvokeContract") return undefined;
+  const { contractAddress, functionName } = call.invokeContract;
+  const isBurn = /^burn(_from)?$/.test(Buffer.from(functionName.bytes).toString());
+  return isBurn && contractAddress.type === "scAddressTypeContract"
+    ? StrKey.encodeContract(contractAddress.contractId.value)
+    : undefined;
+}
+
 function payingOperation(
   { body, sourceAccount }: xdr.Operation,
   transactionSource: string,
@@ -56,14 +65,12 @@ function payingOperation(
         type: "path_payment_strict_receive",
         source,
         destination: partyOf(body.pathPaymentStrictReceiveOp.destination),
-        delivers: Asset.fromOperation(body.pathPaymentStrictReceiveOp.destAsset),
       };
     case "pathPaymentStrictSend":
       return {
         type: "path_payment_strict_send",
         source,
         destination: partyOf(body.pathPaymentStrictSendOp.destination),
-        delivers: Asset.fromOperation(body.pathPaymentStrictSendOp.destAsset),
       };
     case "createAccount":
       return {
@@ -74,7 +81,11 @@ function payingOperation(
     case "accountMerge":
       return { type: "account_merge", source, destination: partyOf(body.destination) };
     case "invokeHostFunction":
-      return { type: "invoke_host_function", source };
+      return {
+        type: "invoke_host_function",
+        source,
+        burnsAt: burnsAt(body.invokeHostFunctionOp.hostFunction),
+      };
     default:
       return undefined;
   }

@@ -16,6 +16,7 @@ export interface EventQuery {
   /** The provider's first ledger, as last known. */
   oldest: number;
   urgency: Urgency;
+  limit?: number;
   /** What a page must not end inside of. */
   unit: "operation" | "ledger";
 }
@@ -29,10 +30,10 @@ interface Scan {
 
 function scan(
   provider: Provider,
-  { filters, after, urgency }: EventQuery,
+  { filters, after, urgency, limit: maxLimit = PAGE_LIMIT }: EventQuery,
   start: { cursor: string } | { startLedger: number },
 ): Promise<Scan> {
-  return withinSizeLimit(PAGE_LIMIT, async (limit) => {
+  return withinSizeLimit(maxLimit, async (limit) => {
     const paging =
       "cursor" in start ? { pagination: { ...start, limit } } : { ...start, pagination: { limit } };
     const { events, cursor, latestLedger } = await callRpc(

@@ -5,8 +5,9 @@ import { isFields } from "../../streams/unreadable.ts";
 import type { Urgency } from "../budget.ts";
 import { type Provider, ProviderError, requireNetwork } from "../provider.ts";
 import type { Followed, Head, LedgerHeader, Page, Source } from "../source.ts";
+import { ClassicCoverage } from "./classic-coverage.ts";
 import { ClassicProbe } from "./classic-probe.ts";
-import { callRpc, RpcError } from "./client.ts";
+import { callRpc, notHeld } from "./client.ts";
 import { readEvents } from "./events.ts";
 import { WalletReader } from "./wallet-reader.ts";
 
@@ -43,25 +44,22 @@ function previousHashIn(headerXdr = ""): string | undefined {
   }
 }
 
-/** A backend that is behind or pruned refuses a ledger, where Horizon would answer 404. */
-function notHeld(error: unknown): undefined {
-  if (error instanceof RpcError && error.isOutOfRange) return undefined;
-  throw error;
-}
-
 export class Rpc implements Source {
   /** A ledger comes with all of its metadata. */
   readonly probesByLedger = false;
+  readonly showsBurns = true;
+  readonly #coverage: ClassicCoverage;
   readonly #classic: ClassicProbe;
   readonly #wallets: WalletReader;
-  #oldest = 0;
+  #held = { oldest: 0, latest: 0 };
 
   constructor(
     readonly provider: Provider,
     private readonly passphrase: string,
   ) {
-    this.#classic = new ClassicProbe(provider, passphrase);
-    this.#wallets = new WalletReader(provider, passphrase);
+    this.#coverage = new ClassicCoverage(provider, passphrase);
+    this.#classic = new ClassicProbe(this.#coverage);
+    this.#wallets = new WalletReader(provider, passphrase, this.#coverage);
   }
 
   serves(): boolean {
@@ -81,7 +79,8 @@ export class Rpc implements Source {
       undefined,
       healthSchema,
     );
-    this.#oldest = oldest;
+    this.#held = { oldest, latest };
+    this.#coverage.expire();
     await this.#classic.check({ oldest, latest }, isThorough).catch(notHeld);
     // getHealth gives no close time, but it fails once the newest ledger is half a minute old.
     return { oldest, latest, latestClosedAt: new Date(), behindBy: 0 };
@@ -93,6 +92,7 @@ export class Rpc implements Source {
       { startLedger: sequence, pagination: { limit: 1 } },
       ledgersSchema,
     ).catch(notHeld);
+    this.#coverage.noteLedgers(page?.ledgers ?? []);
     const ledger = page?.ledgers.find((listed) => listed.sequence === sequence);
     return (
       ledger && {
@@ -111,14 +111,13 @@ export class Rpc implements Source {
       : { successful: found.status === "SUCCESS", ledger: found.ledger };
   }
 
-  async read({ kind, address, isIssuer }: Followed, after: bigint, urgency: Urgency): Promise<Page> {
-    if (kind === "wallet")
-      return this.#wallets.read(new Set([address]), after, this.#oldest, urgency, isIssuer);
+  async read({ kind, address }: Followed, after: bigint, urgency: Urgency): Promise<Page> {
+    if (kind === "wallet") return this.#wallets.read(new Set([address]), after, this.#held, urgency);
     const filters = [{ type: "contract", contractIds: [address] }];
     const page = await readEvents(this.provider, {
       filters,
       after,
-      oldest: this.#oldest,
+      oldest: this.#held.oldest,
       urgency,
       unit: "operation",
     });
@@ -130,7 +129,7 @@ export class Rpc implements Source {
   }
 
   readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page> {
-    return this.#wallets.read(wallets, after, this.#oldest, urgency, true);
+    return this.#wallets.read(wallets, after, this.#held, urgency);
   }
 
   async #ask<Schema extends z.ZodType>(

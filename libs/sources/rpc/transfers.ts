@@ -1,54 +1,62 @@
-import { Asset } from "@stellar/stellar-sdk/base";
 import { formatAmount } from "../../stellar/amount.ts";
-import { remembered } from "../../stellar/remembered.ts";
+import { assetContractId } from "../../stellar/asset-contract.ts";
 import { decodeTopic, parseScVal, toJson } from "../../stellar/scval.ts";
 import { operationIndexOf } from "../../stellar/toid.ts";
 import { type Fields, isFields } from "../../streams/unreadable.ts";
 import type { Envelope } from "./envelope.ts";
 
-/** A movement that an asset's own contract emitted. */
+/** A movement that an asset's own contract emitted. What the provider garbled is unset. */
 export interface Transfer {
   /** Paying an asset to its issuer burns it, so a burn is taken to be for the issuer until the envelope says. */
-  type: "transfer" | "mint" | "burn";
+  type?: string;
   from?: string;
-  to: string;
-  asset: Asset;
+  to?: string;
+  asset?: string;
   event: Fields;
+  isGarbled: boolean;
 }
 
-const LONGEST_ASSET_NAME = 69;
-const assets = new Map<string, { asset: Asset; contractId: string }>();
+/** From vectors on, and with room for later protocols: the kinds of value that can be sound and yet not decode here. */
+const OPEN_ENDED_KINDS = { min: 16, max: 63 };
 
-/** Working out a contract's id costs more than all else that is done with an event. */
-const assetNamed = (name: string, passphrase: string): { asset: Asset; contractId: string } =>
-  remembered(assets, `${passphrase}\n${name}`, () => {
-    const [code = "", issuer] = name.split(":");
-    const asset = name === "native" ? Asset.native() : new Asset(code, issuer);
-    return { asset, contractId: asset.contractId(passphrase) };
-  });
+/** Unset only for what no contract can have emitted, so that a stranger cannot make dead letters. */
+function textOf(topic: unknown): string | undefined {
+  if (typeof topic !== "string") return undefined;
+  try {
+    const value = decodeTopic(topic);
+    return typeof value === "string" ? value : "";
+  } catch {
+    const bytes = Buffer.from(topic, "base64");
+    const kind = bytes.length < 8 ? 0 : bytes.readUInt32BE(0);
+    const isAccount = kind === 18 && bytes.readUInt32BE(4) === 0;
+    return kind >= OPEN_ENDED_KINDS.min && kind <= OPEN_ENDED_KINDS.max && !isAccount ? "" : undefined;
+  }
+}
 
-/** Any contract can emit topics that name an asset, so an event counts only if its contract id is that asset's. */
+/**
+ * Any contract can emit topics that name an asset, so an event counts only if its contract id is that
+ * asset's. One that is garbled counts unless what is left of it shows that it is no transfer to a wallet.
+ */
 export function transferIn(
   event: unknown,
   wallets: ReadonlySet<string>,
   passphrase: string,
 ): Transfer | undefined {
-  if (!isFields(event) || !Array.isArray(event.topic) || event.inSuccessfulContractCall === false)
+  if (!isFields(event) || event.inSuccessfulContractCall === false) return undefined;
+  if (!Array.isArray(event.topic)) return { event, isGarbled: true };
+  const topics = event.topic.map(textOf);
+  const [type, ...parties] = topics;
+  if (type === undefined) return { event, isGarbled: true };
+  if (type !== "transfer" && type !== "mint" && type !== "burn") return undefined;
+  if (parties.length < 2) return undefined;
+  const asset = parties.pop();
+  const to = type === "burn" ? asset?.slice(asset.indexOf(":") + 1) : parties.at(-1);
+  if (to !== undefined && !wallets.has(to)) return undefined;
+  const hasContract = typeof event.contractId === "string";
+  if (asset !== undefined && hasContract && event.contractId !== assetContractId(asset, passphrase))
     return undefined;
-  try {
-    const [type, ...parties] = event.topic.map((topic) => String(decodeTopic(topic)));
-    const name = parties.pop() ?? "";
-    const to = type === "burn" ? name.split(":")[1] : parties.at(-1);
-    if (!to || !wallets.has(to) || (type !== "transfer" && type !== "mint" && type !== "burn"))
-      return undefined;
-    if (name.length > LONGEST_ASSET_NAME) return undefined;
-    const { asset, contractId } = assetNamed(name, passphrase);
-    if (event.contractId !== contractId) return undefined;
-    return { type, from: type === "mint" ? undefined : parties[0], to, asset, event };
-  } catch {
-    // An asset's own contract emits nothing so odd.
-    return undefined;
-  }
+  const isGarbled = !hasContract || topics.includes(undefined);
+  return { type, from: type === "mint" ? undefined : parties[0], to, asset, event, isGarbled };
 }
 
 /** A classic memo is folded into the same field as a muxed id. Only a contract call's u64 is surely the id. */
@@ -64,10 +72,15 @@ function paidIn({ event }: Transfer): { amount: string; muxedId?: string } {
   };
 }
 
-const assetFields = ({ asset }: Transfer): Fields =>
-  asset.isNative()
-    ? { asset_type: "native" }
-    : { asset_type: asset.getAssetType(), asset_code: asset.getCode(), asset_issuer: asset.getIssuer() };
+function assetFields({ asset = "" }: Transfer): Fields {
+  const [code = "", issuer] = asset.split(":");
+  if (!issuer) return { asset_type: "native" };
+  return {
+    asset_type: `credit_alphanum${code.length <= 4 ? 4 : 12}`,
+    asset_code: code,
+    asset_issuer: issuer,
+  };
+}
 
 function movementFields(
   transfers: Transfer[],
@@ -79,8 +92,12 @@ function movementFields(
   if (index >= envelope.operations.length) throw new Error(`its transaction has no operation ${index}`);
   const operation = envelope.operations[index];
   if (!operation) return undefined;
-  const { type, source, destination, delivers } = operation;
+  // The whole operation waits, since leaving one transfer out would give the others new ranks, and so new ids.
+  if (transfers.some(({ isGarbled }) => isGarbled)) throw new Error("one of its events cannot be decoded");
+  const { type, source, destination, burnsAt } = operation;
   if (!destination) {
+    // A holder's own burn pays no one. Inside another contract's call it cannot be told from a transfer.
+    if (burnsAt === delivery.event.contractId) return undefined;
     const changes = transfers.map((transfer) => {
       const { amount, muxedId } = paidIn(transfer);
       return {
@@ -92,14 +109,10 @@ function movementFields(
         destination_muxed_id: muxedId,
       };
     });
-    return transfers.every((transfer) => transfer.type === "burn")
-      ? undefined
-      : { type, asset_balance_changes: changes };
+    return { type, asset_balance_changes: changes };
   }
   // Otherwise a path payment to someone else has filled one of the wallet's offers.
   if (destination.account !== delivery.to) return undefined;
-  // Where burns were not asked for, the last transfer that an issuer gets is a fill.
-  if (delivers && !delivers.equals(delivery.asset)) return undefined;
   const [{ amount }, muxedId] = [paidIn(delivery), destination.muxedId?.toString()];
   if (type === "create_account")
     return { type, funder: source, account: delivery.to, starting_balance: amount };

@@ -1,10 +1,13 @@
-import { nativeToScVal, xdr } from "@stellar/stellar-sdk/base";
+import { xdr } from "@stellar/stellar-sdk/base";
 import pLimit from "p-limit";
 import { backoffMs, pause } from "../../runtime/loop.ts";
+import { TX_HASH } from "../../stellar/patterns.ts";
+import { topicOf } from "../../stellar/scval.ts";
 import { ledgerEnd, ledgerOf } from "../../stellar/toid.ts";
 import type { Urgency } from "../budget.ts";
 import { type Provider, ProviderError } from "../provider.ts";
 import type { Page, SourceRecord } from "../source.ts";
+import { type ClassicCoverage, FEE_TOPICS } from "./classic-coverage.ts";
 import { callRpc } from "./client.ts";
 import { type Envelope, readEnvelope } from "./envelope.ts";
 import { readEvents } from "./events.ts";
@@ -15,17 +18,18 @@ const ENVELOPE_TRIES = 5;
 /** Each operation costs a request, so a page is cut at the first ledger's end after this many. */
 const OPERATIONS_A_PAGE = 200;
 const REMEMBERED_ENVELOPES = 5000;
+/** This near the tip, fee events are asked for with the transfers, so that checking for them costs no request. */
+const TIP_LEDGERS = 3;
+const TIP_PAGE_LIMIT = 3000;
 
-export const topicOf = (value: string, type: "symbol" | "address"): string =>
-  nativeToScVal(value, { type }).toXdr("base64");
-
-/** Burns name no receiver, so asking for them brings the whole network's. */
-function filtersFor(wallets: ReadonlySet<string>, withBurns: boolean): object[] {
+/** Burns name no receiver, so the whole network's are asked for. */
+function filtersFor(wallets: ReadonlySet<string>, withFees: boolean): object[] {
   const receiver = wallets.size === 1 ? topicOf([...wallets].join(), "address") : "*";
   const topics = [
     [topicOf("transfer", "symbol"), "*", receiver, "*"],
     [topicOf("mint", "symbol"), receiver, "*"],
-    ...(withBurns ? [[topicOf("burn", "symbol"), "*", "*"]] : []),
+    [topicOf("burn", "symbol"), "*", "*"],
+    ...(withFees ? [FEE_TOPICS] : []),
   ];
   return [{ type: "contract", topics }];
 }
@@ -45,22 +49,25 @@ export class WalletReader {
   constructor(
     private readonly provider: Provider,
     private readonly passphrase: string,
+    private readonly coverage: ClassicCoverage,
   ) {}
 
   async read(
     wallets: ReadonlySet<string>,
     after: bigint,
-    oldest: number,
+    { oldest, latest }: { oldest: number; latest: number },
     urgency: Urgency,
-    withBurns: boolean,
   ): Promise<Page> {
-    const page = await readEvents(this.provider, {
-      filters: filtersFor(wallets, withBurns),
+    const isAtTip = latest - ledgerOf(after) <= TIP_LEDGERS;
+    const listed = await readEvents(this.provider, {
+      filters: filtersFor(wallets, isAtTip),
       after,
       oldest,
       urgency,
+      limit: isAtTip ? TIP_PAGE_LIMIT : undefined,
       unit: "ledger",
     });
+    const page = await this.#withClassicEvents(listed, after, isAtTip, urgency);
     const all = this.#operationsIn(page.records, wallets);
     const lastTaken = all[OPERATIONS_A_PAGE];
     const through = lastTaken ? ledgerEnd(ledgerOf(lastTaken.position)) : page.through;
@@ -84,21 +91,37 @@ export class WalletReader {
     };
   }
 
+  /** Cuts a page short of any ledger that may lack classic events. */
+  async #withClassicEvents(page: Page, after: bigint, hasFees: boolean, urgency: Urgency): Promise<Page> {
+    if (page.through <= after) return page;
+    this.coverage.noteEvents(page.records.map(({ raw }) => raw));
+    const [from, to] = [ledgerOf(after + 1n), ledgerOf(page.through)];
+    // Fees come first in a ledger, so a page that starts inside one lacks them.
+    const scanned = hasFees && after === ledgerEnd(from - 1) ? to : 0;
+    const checked = await this.coverage.check(from, to, scanned, urgency);
+    if (checked.through === to) return page;
+    if (checked.through >= from) {
+      const through = ledgerEnd(checked.through);
+      const records = page.records.filter(({ position }) => position <= through);
+      return { ...page, records, through, hasMore: true };
+    }
+    const firstHeld = checked.unreadableThrough && checked.unreadableThrough + 1;
+    return { ...page, records: [], through: after, hasMore: firstHeld !== undefined, firstHeld };
+  }
+
   #operationsIn(events: SourceRecord[], wallets: ReadonlySet<string>): Operation[] {
     const operations = new Map<string, Operation>();
     for (const { position, raw, after } of events) {
       const transfer = transferIn(raw, wallets, this.passphrase);
       if (!transfer) continue;
       if (after !== undefined) throw new ProviderError(this.provider, "sent a transfer without an id");
-      const key = `${position} ${transfer.to}`;
-      const operation = operations.get(key) ?? {
-        position,
-        wallet: transfer.to,
-        txHash: String(transfer.event.txHash),
-        transfers: [],
-      };
-      operation.transfers.push(transfer);
-      operations.set(key, operation);
+      for (const wallet of transfer.to ? [transfer.to] : wallets) {
+        const key = `${position} ${wallet}`;
+        const txHash = String(transfer.event.txHash);
+        const operation = operations.get(key) ?? { position, wallet, txHash, transfers: [] };
+        operation.transfers.push(transfer);
+        operations.set(key, operation);
+      }
     }
     return [...operations.values()];
   }
@@ -113,6 +136,7 @@ export class WalletReader {
   }
 
   async #fetchEnvelope(hash: string, urgency: Urgency): Promise<Envelope | Error> {
+    if (!TX_HASH.test(hash)) return new Error("its transaction's hash cannot be read");
     for (let tries = 1; tries <= ENVELOPE_TRIES; tries++) {
       const { status, envelopeXdr } = await callRpc(this.provider, "getTransaction", { hash }, urgency);
       if (status === "SUCCESS") {
