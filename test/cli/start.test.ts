@@ -22,7 +22,7 @@ test("start shows deposits and trades on servers of its own, stops them on SIGIN
   const runningFile = join(cwd, ".landfall/running.json");
 
   async function session(until) {
-    const run = spawnCli(["start"], { cwd, env: { PORT: "0" } });
+    const run = spawnCli(["start"], { cwd, env: { PORT: "0", http_proxy: "socks5://127.0.0.1" } });
     await eventually(() => run.stdout + run.stderr, 40_000).toMatch(until);
     const [, url] = /API +(\S+)\/v1/.exec(run.stdout);
     const [, token] = /Token +(\S+)/.exec(run.stdout);

@@ -57,6 +57,11 @@ export async function surround(
 
   const demo = await startDemoNetwork(join(folder, "ledgers"));
   onStop(() => demo.close());
-  const providers = { STELLAR_HORIZON_URL: demo.horizonUrl, STELLAR_SOROBAN_RPC_URL: demo.rpcUrl };
+  // No proxy can reach this machine's own simulator.
+  const providers = {
+    STELLAR_HORIZON_URL: demo.horizonUrl,
+    STELLAR_SOROBAN_RPC_URL: demo.rpcUrl,
+    NO_PROXY: "*",
+  };
   return { environment: { ...environment, ...providers, STELLAR_NETWORK: demo.passphrase }, folder, demo };
 }
