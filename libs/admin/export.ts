@@ -2,7 +2,7 @@ import { stringify } from "csv-stringify/sync";
 import { z } from "zod";
 import { OUTCOMES } from "../deposits/deposit.ts";
 import { type DepositView, depositView, presentDeposit } from "../deposits/view.ts";
-import { SPREADSHEET_CSV } from "../files/csv-cells.ts";
+import { IMPORTABLE_CSV, SPREADSHEET_CSV } from "../files/csv-cells.ts";
 import * as field from "../input/fields.ts";
 import { inert } from "../runtime/inert.ts";
 import { muxedAddress } from "../stellar/address.ts";
@@ -50,8 +50,8 @@ async function filterFor(
   };
 }
 
-const csvRows = (rows: object[], columns: string[], header: boolean): string =>
-  stringify(rows, { ...SPREADSHEET_CSV, columns, header });
+const csvRows = (rows: object[], columns: string[], header: boolean, options = SPREADSHEET_CSV): string =>
+  stringify(rows, { ...options, columns, header });
 
 /** An export may end up in a terminal. `memo_bytes` still has the exact memo. */
 const withInertText = (view: DepositView): DepositView => ({
@@ -127,7 +127,7 @@ export async function exportAddresses(db: Queryable, account: string): Promise<A
         muxedAddress(account, muxedId),
         memoText,
       ]);
-      yield csvRows(rows, columns, false);
+      yield csvRows(rows, columns, false, IMPORTABLE_CSV);
     }
   })();
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { attribute, routingOf } from "../deposits/attribution.ts";
-import { columnsOf, explainMissingHeader, isCustomerHeader } from "../import/customer-columns.ts";
+import { ColumnMap, explainMissingHeader } from "../import/customer-columns.ts";
 import { type CustomerRow, CustomerRows, type LineFault } from "../import/customer-rows.ts";
 import { readTable } from "../import/table-reader.ts";
 import { bounded } from "../import/upload.ts";
@@ -11,6 +11,7 @@ import { lookUpCustomers } from "../store/addresses.ts";
 import { audit } from "../store/audit.ts";
 import { inTransaction, isUniqueViolation, Rollback, type Transaction } from "../store/database.ts";
 import { scanDeposits } from "../store/deposit-lists.ts";
+import { countGeneratedIds } from "../store/generated-ids.ts";
 import { analyseAddresses, applyStaged, beginStaging, findClashes, stageCustomers } from "../store/import.ts";
 import type { Wallet } from "../store/wallets.ts";
 import { assignDeposit } from "./quarantine.ts";
@@ -26,6 +27,7 @@ export const importView = z.object({
   added: z.int(),
   updated: z.int(),
   unchanged: z.int(),
+  generated_ids: z.int().describe("New customers for whom the file gave no id, and who got a random one"),
   matches: z
     .array(
       z.object({
@@ -42,7 +44,12 @@ export const importView = z.object({
 type Imported = z.output<typeof importView>;
 
 /** Stages the file and returns how many rows it has, or refuses it with all that is wrong. */
-async function stage(tx: Transaction, wallet: Wallet, bytes: AsyncIterable<Buffer>): Promise<number> {
+async function stage(
+  tx: Transaction,
+  wallet: Wallet,
+  bytes: AsyncIterable<Buffer>,
+  map: ColumnMap,
+): Promise<number> {
   const faults: LineFault[] = [];
   let [count, faultCount] = [0, 0];
   let reader: CustomerRows | undefined;
@@ -51,9 +58,9 @@ async function stage(tx: Transaction, wallet: Wallet, bytes: AsyncIterable<Buffe
     if (faultCount++ < MOST_FAULTS_SHOWN) faults.push(fault);
   };
   await beginStaging(tx);
-  for await (const row of readTable(bounded(bytes), isCustomerHeader, explainMissingHeader)) {
+  for await (const row of readTable(bounded(bytes), map.isHeader, explainMissingHeader)) {
     const customer = reader?.read(row);
-    reader ??= new CustomerRows(columnsOf(row.cells, row.line), wallet.account, onFault);
+    reader ??= new CustomerRows(row, map, wallet.account, onFault);
     if (!customer) continue;
     if (++count > MAX_ROWS) throw new Refusal("too_large", `The file has over ${MAX_ROWS} rows. Split it.`);
     if (rows.push(customer) < STEP) continue;
@@ -64,9 +71,12 @@ async function stage(tx: Transaction, wallet: Wallet, bytes: AsyncIterable<Buffe
   reader?.finish();
 
   const clashes = await findClashes(tx, wallet.stream.id, MOST_FAULTS_SHOWN);
-  const total = faultCount + clashes.count;
+  const columnFaults = reader?.columnFaults() ?? [];
+  const total = columnFaults.length + faultCount + clashes.count;
   if (total === 0) return count;
-  const shown = [...faults, ...clashes.faults].sort((a, b) => a.line - b.line).slice(0, MOST_FAULTS_SHOWN);
+  const shown = [...columnFaults, ...faults, ...clashes.faults]
+    .sort((a, b) => a.line - b.line)
+    .slice(0, MOST_FAULTS_SHOWN);
   const more = total > shown.length ? `has ${total - shown.length} more faults. ` : "has faults. ";
   throw refuseFields([
     ...shown.map(({ line, message }) => ({ field: `line ${line}`, message })),
@@ -105,24 +115,30 @@ export async function importCustomers(
   operator: Operator,
   account: string,
   bytes: AsyncIterable<Buffer>,
-  { dry_run = false, assign = false }: { dry_run?: boolean; assign?: boolean },
+  {
+    dry_run = false,
+    assign = false,
+    column = [],
+  }: { dry_run?: boolean; assign?: boolean; column?: string[] },
 ): Promise<Imported> {
   const { context, actor } = operator;
   const imported = await inTransaction(context.db, async (tx): Promise<Imported> => {
     const wallet = await requireWallet(tx, account);
-    const rows = await stage(tx, wallet, bytes);
+    const rows = await stage(tx, wallet, bytes, new ColumnMap(column));
     const { added, updated } = await applyStaged(tx, wallet.stream.id);
+    const generated_ids = await countGeneratedIds(tx, wallet.stream.id);
     const result = {
       dry_run,
       rows,
       added,
       updated,
       unchanged: rows - added - updated,
+      generated_ids,
       matches: await findMatches(tx, wallet),
     };
     if (dry_run) throw new Rollback(result);
     if (added >= STEP) await analyseAddresses(tx);
-    await audit(tx, actor, "address.import", account, { rows, added, updated });
+    await audit(tx, actor, "address.import", account, { rows, added, updated, generated_ids });
     return result;
   }).catch((error: unknown) => {
     if (error instanceof Rollback) return error.outcome as Imported;

@@ -4,9 +4,10 @@ import {
   MAX_REFERENCE_LENGTH,
   randomMuxedId,
 } from "../deposits/customer.ts";
-import { fromSpreadsheetText } from "../files/csv-cells.ts";
-import { type Columns, isCustomerHeader } from "./customer-columns.ts";
+import { readCell } from "../files/csv-cells.ts";
+import type { ColumnMap, Columns } from "./customer-columns.ts";
 import { RoundingWatch, readAddress, readId, roundedTextFault } from "./id-cells.ts";
+import { RoutingCheck } from "./routing-check.ts";
 import type { TableRow } from "./table-reader.ts";
 
 export interface CustomerRow {
@@ -44,16 +45,21 @@ function shapeFault(cells: string[], { names }: Columns): string | undefined {
   return undefined;
 }
 
-function readText(name: string, cell: string, complain: Complain): string {
+const quoted = (cell: string): string => JSON.stringify(cell.slice(0, 70));
+
+function readText(name: string, cell: string, complain: Complain, isRequired = false): string {
   const rounded = roundedTextFault(cell);
   if (rounded) complain(`${name} ${rounded}`);
   if (/[\r\n]/.test(cell)) complain(`${name} has a line break. Look for a stray quote`);
-  return fromSpreadsheetText(cell);
+  const { text, doubt } = readCell(cell);
+  if (doubt) complain(`${name} ${quoted(cell)} ${doubt}. Correct it, or put ' before it if it is meant`);
+  else if (isRequired && text === "")
+    complain(`${name} is empty${cell && `: ${quoted(cell)} means no value`}`);
+  return text;
 }
 
 function readReference(cell: string, complain: Complain): string {
-  const reference = readText("customer_ref", cell, complain);
-  if (reference === "") complain("customer_ref is empty");
+  const reference = readText("customer_ref", cell, complain, true);
   if (reference.length > MAX_REFERENCE_LENGTH)
     complain(`customer_ref is over ${MAX_REFERENCE_LENGTH} characters`);
   return reference;
@@ -67,7 +73,9 @@ function readMemoText(cell: string, complain: Complain): string | null {
 }
 
 function readMetadata(cells: string[], { metadata, names }: Columns, complain: Complain): string | null {
-  const entries = metadata.filter((index) => cells[index]).map((index) => [names[index], cells[index]]);
+  const entries = metadata
+    .map((index) => [names[index], readCell(cells[index] ?? "").text])
+    .filter(([, text]) => text);
   if (entries.length === 0) return null;
   const json = JSON.stringify(Object.fromEntries(entries));
   if (Buffer.byteLength(json) > MAX_METADATA_BYTES)
@@ -78,12 +86,21 @@ function readMetadata(cells: string[], { metadata, names }: Columns, complain: C
 /** Turns a file's rows into customers, and reports what is wrong with each. */
 export class CustomerRows {
   readonly #rounding = new RoundingWatch();
+  readonly #columns: Columns;
+  readonly #checks: [index: number, RoutingCheck][];
 
   constructor(
-    private readonly columns: Columns,
+    private readonly header: TableRow,
+    private readonly map: ColumnMap,
     private readonly wallet: string,
     private readonly onFault: (fault: LineFault) => void,
-  ) {}
+  ) {
+    this.#columns = map.columnsOf(header.cells, header.line);
+    this.#checks = this.#columns.unmapped.map((index) => [
+      index,
+      new RoutingCheck(header.cells[index] ?? "", wallet),
+    ]);
+  }
 
   /** Returns nothing for a faulty row, or for the header again, as in files that were joined. */
   read(row: TableRow): CustomerRow | undefined {
@@ -101,13 +118,21 @@ export class CustomerRows {
     if (fault) this.onFault(fault);
   }
 
+  /** A fault for each column that may hold routing data, and would be kept as metadata. */
+  columnFaults(): LineFault[] {
+    return this.#checks.flatMap(([, check]) => {
+      const message = check.fault();
+      return message ? { line: this.header.line, message } : [];
+    });
+  }
+
   #customerIn(row: TableRow, complain: Complain): CustomerRow | undefined {
-    const { columns } = this;
+    const columns = this.#columns;
     const { line, cells } = row;
     const cellOf = ([index]: number[]): string => (index === undefined ? "" : (cells[index] ?? ""));
-    const reference = cellOf(columns.customerRef);
+    const reference = cellOf(columns.customer_ref);
 
-    if (isCustomerHeader([reference])) {
+    if (this.map.isHeader([reference])) {
       if (cells.some((name, index) => name !== (columns.names[index] ?? "")))
         complain("is a second header, unlike the first. Import each part as a file of its own");
       return undefined;
@@ -120,32 +145,38 @@ export class CustomerRows {
       return undefined;
     }
 
+    for (const [index, check] of this.#checks) check.see(readCell(cells[index] ?? "").text, line);
     const id = this.#idIn(row, complain);
     return {
       line,
       customerRef: readReference(reference, complain),
       muxedId: id ?? randomMuxedId(),
       hasId: id !== undefined,
-      memoText: readMemoText(cellOf(columns.memoText), complain),
+      memoText: readMemoText(cellOf(columns.memo_text), complain),
       metadata: readMetadata(cells, columns, complain),
     };
   }
 
   /** A row may give its id in several columns, which must agree. */
   #idIn({ line, cells }: TableRow, complain: Complain): bigint | undefined {
-    const { ids, addresses, names } = this.columns;
+    const { muxed_id: ids, muxed_address: addresses, names } = this.#columns;
     const given = new Set<bigint>();
     for (const index of [...ids, ...addresses]) {
-      const cell = cells[index];
-      if (!cell) continue;
+      const cell = cells[index] ?? "";
+      const { text, doubt } = readCell(cell);
+      if (text === "") {
+        if (doubt)
+          complain(`${names[index]} ${quoted(cell)} ${doubt}. Give the id, or empty the cell for a new one`);
+        continue;
+      }
       const isAddress = addresses.includes(index);
-      const read = isAddress ? readAddress(cell, this.wallet) : readId(cell);
+      const read = isAddress ? readAddress(text, this.wallet) : readId(text);
       if ("fault" in read) {
-        complain(`${names[index]} ${JSON.stringify(cell.slice(0, 70))} ${read.fault}`);
+        complain(`${names[index]} ${quoted(cell)} ${read.fault}`);
         continue;
       }
       given.add(read.id);
-      if (!isAddress) this.#rounding.see(cell, read.id, line);
+      if (!isAddress) this.#rounding.see(text !== cell, read.id, line);
     }
     if (given.size > 1) complain(`has two different ids: ${[...given].join(" and ")}`);
     return [...given][0];

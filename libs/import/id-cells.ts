@@ -9,18 +9,16 @@ const TELLING_ZEROS = 3;
 
 const ROUNDED = "rounded by a spreadsheet. Export the file again with this column formatted as text";
 const SCIENTIFIC = /^\d+([.,]\d+)?E[+-]?\d+$/i;
-/** `'123` and `="123"` are how a spreadsheet is told to keep digits as text. */
-const KEPT_AS_TEXT = /^'(\d+)$|^="(\d+)"$/;
 /** A column of floats writes `123.0`. Three zeros are left out, since `123.000` may mean thousands. */
 const WHOLE_FLOAT = new RegExp(`^(\\d{1,${SPREADSHEET_DIGITS}})\\.(?!000$)0+$`);
 
 export type IdCell = { id: bigint } | { fault: string };
 
-function digitsIn(cell: string): string | undefined {
-  if (/^\d+$/.test(cell)) return cell;
-  const match = KEPT_AS_TEXT.exec(cell) ?? WHOLE_FLOAT.exec(cell);
-  return match?.[1] ?? match?.[2];
-}
+const digitsIn = (text: string): string | undefined =>
+  /^\d+$/.test(text) ? text : WHOLE_FLOAT.exec(text)?.[1];
+
+/** Whether text is an id, or was one before a spreadsheet rounded it. */
+export const looksLikeId = (text: string): boolean => digitsIn(text) !== undefined || SCIENTIFIC.test(text);
 
 export function readId(cell: string): IdCell {
   const digits = digitsIn(cell);
@@ -46,11 +44,11 @@ export class RoundingWatch {
   #zeros = 0;
   #firstLine: number | undefined;
 
-  see(cell: string, id: bigint, line: number): void {
+  see(isKeptAsText: boolean, id: bigint, line: number): void {
     const digits = String(id);
     if (this.#hasExactId || digits.length <= SPREADSHEET_DIGITS) return;
     const significant = digits.replace(/0+$/, "").length;
-    if (significant > SPREADSHEET_DIGITS || KEPT_AS_TEXT.test(cell)) {
+    if (significant > SPREADSHEET_DIGITS || isKeptAsText) {
       this.#hasExactId = true;
     } else if (significant >= ROUND_NUMBER_DIGITS) {
       this.#zeros += digits.length - SPREADSHEET_DIGITS;

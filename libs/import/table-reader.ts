@@ -1,4 +1,5 @@
 import { Readable } from "node:stream";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { CsvError, type Options, parse } from "csv-parse";
 import { parse as parseAtOnce } from "csv-parse/sync";
 import { Refusal } from "../input/refusal.ts";
@@ -14,7 +15,6 @@ export interface TableRow {
 
 const optionsFor = (delimiter: string): Options => ({
   delimiter,
-  bom: true,
   record_delimiter: ["\r\n", "\n", "\r"],
   relax_column_count: true,
   relax_quotes: true,
@@ -23,7 +23,7 @@ const optionsFor = (delimiter: string): Options => ({
 });
 
 /** The delimiter that gives the header the most cells. A header of one cell fits them all. */
-function delimiterIn(opening: Buffer, isHeader: (cells: string[]) => boolean): string | undefined {
+function delimiterIn(opening: string, isHeader: (cells: string[]) => boolean): string | undefined {
   const widths = DELIMITERS.map((delimiter) => {
     const rows: string[][] = parseAtOnce(opening, {
       ...optionsFor(delimiter),
@@ -40,7 +40,7 @@ function delimiterIn(opening: Buffer, isHeader: (cells: string[]) => boolean): s
 export async function* readTable(
   bytes: AsyncIterable<Buffer>,
   isHeader: (cells: string[]) => boolean,
-  noHeader: (opening: Buffer) => string,
+  noHeader: (opening: string) => string,
 ): AsyncGenerator<TableRow> {
   const source = bytes[Symbol.asyncIterator]();
   let opening: Buffer = Buffer.alloc(0);
@@ -48,14 +48,18 @@ export async function* readTable(
     opening = Buffer.concat([opening, next.value]);
     if (opening.length >= OPENING_BYTES) break;
   }
-  const delimiter = delimiterIn(opening.subarray(0, OPENING_BYTES), isHeader);
-  if (!delimiter) throw new Refusal("invalid", noHeader(opening));
+  const decoder = new TextDecoder(getBOMEncoding(opening) ?? "utf-8");
+  const openingText = decoder.decode(opening, { stream: true });
+  const delimiter = delimiterIn(openingText.slice(0, OPENING_BYTES), isHeader);
+  if (!delimiter) throw new Refusal("invalid", noHeader(openingText));
 
   const parser = parse(optionsFor(delimiter));
   const whole = Readable.from(
     (async function* () {
-      yield opening;
-      yield* { [Symbol.asyncIterator]: () => source };
+      yield openingText;
+      for await (const chunk of { [Symbol.asyncIterator]: () => source })
+        yield decoder.decode(chunk, { stream: true });
+      yield decoder.decode();
     })(),
   );
   let [line, hasHeader] = [1, false];

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect } from "vitest";
+import { muxedAddress } from "../../libs/stellar/address.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/eventually.ts";
 import { INGEST, idMemo, scratchFile, startDesk, textMemo } from "./support.ts";
@@ -10,6 +11,8 @@ alice,1001,AL-1,Zoë
 Total Wine,18446744073709551615,,"Bob, Jr."
 #7-a,7,café,
 `;
+
+const ELSEWHERE = "GAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAWHF";
 
 const faultsIn = ({ body }) => body.errors.map(({ field, message }) => `${field}: ${message}`);
 
@@ -104,7 +107,7 @@ concurrently("a file that cannot be read is refused with the cause", async () =>
   for (const [file, cause] of [
     ["", "empty"],
     ["user,id\nalice,1", "No header with a customer_ref"],
-    ["customer_ref,memo\nalice,1", "could be muxed_id or memo_text"],
+    ["customer_ref,memo\nalice,1", '--column "memo=muxed_id" or --column "memo=memo_text"'],
     ["customer_ref,muxed_id,Muxed ID\nalice,1,2", "appears twice"],
     ["customer_ref,muxed_id,memo_id\nalice,1,2", "two different ids"],
     ['customer_ref,name\nalice,"Al\nbob,Bob', "quote is never closed"],
@@ -113,10 +116,124 @@ concurrently("a file that cannot be read is refused with the cause", async () =>
   }
 });
 
+concurrently("a column that may route deposits is refused with its option, by name or content", async () => {
+  const { wallet, upload, customers } = await startDesk();
+  const address = muxedAddress(wallet, 1001n);
+  const many = (cell) => Array.from({ length: 2500 }, (_, at) => `c${at},${cell(at)}\n`).join("");
+  for (const [file, option] of [
+    ["stellar_memo\nana,1001", "stellar_memo=muxed_id"],
+    ["muxed_id,legacyMemo\nana,1,ana", "legacyMemo=memo_text"],
+    ["Destination Tag\nana,1", "Destination Tag=muxed_id"],
+    [`deposit_address\nana,${address}`, "deposit_address=muxed_address"],
+    [`memo_text,name\nana,A,web+stellar:pay?destination=${address}`, "name=muxed_address"],
+    [`pay_to\nana,${wallet}:1001`, "pay_to=muxed_address"],
+    [`notes\n${many((at) => `note ${at}`)}ana,${address}`, "notes=muxed_address"],
+    [`extra\n${many(() => "pending")}ana,="1001"`, "extra=muxed_id"],
+    [`extra\n${many((at) => at || 1)}`, "extra=muxed_id"],
+    ["muxed_id,code\nana,1,ACCT-51\nbob,2,ACCT-52", "code=memo_text"],
+  ]) {
+    expect(faultsIn(await upload(`customer_ref,${file}`))[0], option).toContain(`--column "${option}"`);
+  }
+  expect(await customers()).toEqual([]);
+
+  const ordinary = `customer_ref,email,name_modified,country,signup,phone,zip,kyc,withdrawal_address,memo
+ana,ana1@example.com,Ana,NA,20240131,4915112345678,10115,1,${muxedAddress(ELSEWHERE, 1n)},
+bob,bob2@example.com,Bob,DE,2024-02-01,4915112345679,10117,2,${ELSEWHERE},NULL
+cy,cy3@example.com,Cy,FR,01-Feb-2024,+33612345678,75001,1,,`;
+  expect((await upload(ordinary)).body).toMatchObject({ added: 3, generated_ids: 3 });
+  expect((await upload(ordinary)).body).toMatchObject({ unchanged: 3, generated_ids: 0 });
+});
+
+concurrently("options map, keep and ignore columns, and a wrong one is refused", async () => {
+  const { world, wallet, upload, customers } = await startDesk();
+  const file = `User,stellar_memo,deposit_address,code,crm,row
+ana,1001,,A-1,501,1
+bob,,${muxedAddress(wallet, 1002n)},,502,2
+cy,,,,503,3`;
+  const options = [
+    "user=customer_ref",
+    "Stellar Memo=muxed_id",
+    "deposit_address=muxed_address",
+    "code=memo_text",
+    "crm=metadata",
+    "row=ignore",
+  ];
+  const query = (...given) => `?${new URLSearchParams(given.map((option) => ["column", option]))}`;
+  const flags = options.flatMap((option) => ["--column", option]);
+  expect(
+    (await world.cli("customers", "import", scratchFile(file), "--wallet", wallet, "--dry-run", ...flags))
+      .stdout,
+  ).toContain("Would generate 1 id,");
+  for (const [given, cause] of [
+    [["user=customer"], "must be name=use"],
+    [["user=customer_ref"], "stellar_memo=muxed_id"],
+    [[...options, "typo=ignore"], 'no column "typo"'],
+    [[...options, "crm=ignore"], "two uses"],
+    [["user=customer_ref", "code=memo_text", "crm=memo_text"], "only one of"],
+  ])
+    expect((await upload(file, query(...given))).body.detail).toContain(cause);
+
+  expect((await upload(file, query(...options))).body).toMatchObject({ added: 3, generated_ids: 1 });
+  expect(
+    (await customers()).map((row) => [row.customer_ref, row.muxed_id, row.memo_text, row.metadata]),
+  ).toEqual([
+    ["ana", "1001", "A-1", { crm: "501" }],
+    ["bob", "1002", null, { crm: "502" }],
+    ["cy", expect.any(String), null, { crm: "503" }],
+  ]);
+});
+
+concurrently("what exporters write for no value, or around one, is read as meant or refused", async () => {
+  const { upload, customers } = await startDesk();
+  const header = "customer_ref,muxed_id,muxed_address,memo_text,name";
+  const none = ["NULL", "null", "\\N", "N/A", "None", "nan", "NaN", "<NA>", "(null)", '=""'];
+  const rows = none.map((cell, at) => `c${at}${`,${cell}`.repeat(4)}`);
+  const wrapped = ['="00123",="7",,="00123",="007"', "'124,'8',,'124,Null", "'NULL,9,,'A-1',#N/A"];
+  expect((await upload([header, ...rows, ...wrapped].join("\n"))).body).toMatchObject({
+    generated_ids: none.length,
+  });
+  expect(await customers()).toMatchObject([
+    ...none.map(() => ({ memo_text: null, metadata: null })),
+    { customer_ref: "00123", muxed_id: "7", memo_text: "00123", metadata: { name: "007" } },
+    { customer_ref: "124", muxed_id: "8", memo_text: "124", metadata: { name: "Null" } },
+    { customer_ref: "NULL", muxed_id: "9", memo_text: "A-1", metadata: null },
+  ]);
+
+  for (const [row, fault] of [
+    ...none.map((cell) => [`${cell},,,,x`, "customer_ref is empty"]),
+    ["#N/A,,,,", "spreadsheet's error"],
+    ["d,#N/A,,,", "spreadsheet's error"],
+    ["d,,,#REF!,", "spreadsheet's error"],
+    ["d,,,NA,", "may stand for no value"],
+    ["d,,,-,", "may stand for no value"],
+    ["d,,,123.0,", "decimal number"],
+    ['d,,,=T("1"),', "is a formula"],
+  ])
+    expect(faultsIn(await upload(`${header}\n${row}`)), row).toEqual([
+      expect.stringContaining(fault),
+      expect.stringContaining("Nothing was imported"),
+    ]);
+});
+
+concurrently("UTF-16 is decoded before it is split", async () => {
+  const { world, wallet, customers } = await startDesk();
+  // Side by side, these hold the bytes of a comma, a line break and a quote. The file spans several chunks.
+  const names = Array.from({ length: 3000 }, (_, at) => `Ⰰ一ਅ一∀一😀 ${at}`);
+  const text = `\ufeffcustomer_ref,name\r\n${names.map((name) => `${name},${name}\r\n`).join("")}`;
+  const run = async (bytes) =>
+    (await world.cli("customers", "import", scratchFile(bytes), "--wallet", wallet)).stdout;
+  expect(await run(Buffer.from(text, "utf16le"))).toContain("3,000 new");
+  expect(await run(Buffer.from(text, "utf16le").swap16())).toContain("3,000 unchanged");
+  expect((await customers()).map((row) => [row.customer_ref, row.metadata.name])).toEqual(
+    names.map((name) => [name, name]),
+  );
+});
+
 concurrently("--out writes the M addresses in a file that imports again unchanged", async () => {
   const { world, wallet, customers } = await startDesk();
   const run = (...args) => world.cli("customers", "import", ...args, "--wallet", wallet);
-  for (const awkward of ["=1+1", "007", "1E+5", "'quoted", "a;=b"])
+  const exporters = ["NULL", "none", "#N/A", "\\N", '="7"', '"q"', "'q'", "b'q'", "'7", "7.0", "'", "''"];
+  for (const awkward of ["=1+1", "007", "1E+5", "'quoted", "a;=b", ...exporters])
     await world.addCustomer(wallet, awkward, { memo_text: awkward });
   const [file, out] = [scratchFile(`${CLEAN}dave,,,\n`), scratchFile()];
   const [imported, misdirected, latin1] = await Promise.all([
@@ -126,14 +243,19 @@ concurrently("--out writes the M addresses in a file that imports again unchange
   ]);
   expect(imported).toMatchObject({
     code: 0,
-    stdout: "Imported 4 customers: 4 new, 0 updated, 0 unchanged.\n",
+    stdout:
+      "Imported 4 customers: 4 new, 0 updated, 0 unchanged.\nGenerated 1 id, for new customers that have none in the file.\n",
   });
   expect(misdirected).toMatchObject({ code: 1, stderr: "--out: must be a file\n" });
   expect(latin1).toMatchObject({ code: 1, stderr: expect.stringContaining("line 2: is not UTF-8") });
 
   const stored = await customers();
   expect(readFileSync(out, "utf8").match(/M[A-Z2-7]{68}/g)).toEqual(stored.map((row) => row.muxed_address));
-  expect(JSON.parse((await run(out, "--json")).stdout)).toMatchObject({ rows: 9, unchanged: 9 });
+  expect(JSON.parse((await run(out, "--json")).stdout)).toMatchObject({
+    rows: 21,
+    unchanged: 21,
+    generated_ids: 0,
+  });
 });
 
 concurrently("deposits that now match exactly are listed, assigned on request, and never twice", async () => {

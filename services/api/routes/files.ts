@@ -10,6 +10,7 @@ import {
 } from "../../../libs/admin/export.ts";
 import { importCustomers, importView } from "../../../libs/admin/import.ts";
 import { requireWallet } from "../../../libs/admin/wallets.ts";
+import { columnOptions } from "../../../libs/import/customer-columns.ts";
 import { requireImportableSize, withUpload } from "../../../libs/import/upload.ts";
 import { account, flag } from "../../../libs/input/fields.ts";
 import { Refusal } from "../../../libs/input/refusal.ts";
@@ -72,6 +73,7 @@ export const fileRoutes: Routes = (api, { db }) => {
           summary: "Import customers from the CSV file that is the body",
           params,
           querystring: z.strictObject({
+            column: columnOptions.optional(),
             dry_run: flag.optional(),
             assign: flag.optional().describe("Also assign the deposits that now match"),
           }),

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { exportAddresses } from "../../../libs/admin/export.ts";
 import { importCustomers, type importView } from "../../../libs/admin/import.ts";
 import type { OnProgress } from "../../../libs/admin/progress.ts";
+import { columnOptions } from "../../../libs/import/customer-columns.ts";
 import { requireImportableSize } from "../../../libs/import/upload.ts";
 import { account } from "../../../libs/input/fields.ts";
 import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
@@ -21,11 +22,13 @@ async function* reading(path: string, size: number, onProgress: OnProgress): Asy
 }
 
 function report(
-  { dry_run, rows, added, updated, unchanged, matches }: z.output<typeof importView>,
+  { dry_run, rows, added, updated, unchanged, generated_ids, matches }: z.output<typeof importView>,
   wasAssigning: boolean,
 ): void {
   const counts = `${added.toLocaleString("en")} new, ${updated.toLocaleString("en")} updated, ${unchanged.toLocaleString("en")} unchanged`;
   say(`${dry_run ? "Would import" : "Imported"} ${counted(rows, "customer")}: ${counts}.`);
+  const generated = `${dry_run ? "Would generate" : "Generated"} ${counted(generated_ids, "id")}`;
+  say(generated_ids > 0 ? `${generated}, for new customers that have none in the file.` : `${generated}.`);
   if (matches.length === 0) return;
   say();
   say(
@@ -38,9 +41,12 @@ function report(
 
 export async function importFile(
   path: string,
-  flags: Format & { wallet: string; dryRun?: boolean; assign?: boolean; out?: string },
+  flags: Format & { wallet: string; column?: string[]; dryRun?: boolean; assign?: boolean; out?: string },
 ): Promise<void> {
-  const { wallet } = parseInput(z.object({ wallet: account }), flags);
+  const { wallet, column } = parseInput(
+    z.object({ wallet: account, column: columnOptions.optional() }),
+    flags,
+  );
   const { dryRun, assign = false, out } = flags;
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isDirectory()) throw refuseField(path, stats ? "is a folder" : "does not exist");
@@ -52,7 +58,11 @@ export async function importFile(
   const imported = await asOperator(assign ? ["REDIS_URL"] : [], (operator) =>
     withOutput(out, async (write) => {
       const result = await withProgressBar("bytes", (onProgress) =>
-        importCustomers(operator, wallet, reading(path, stats.size, onProgress), { dry_run: dryRun, assign }),
+        importCustomers(operator, wallet, reading(path, stats.size, onProgress), {
+          dry_run: dryRun,
+          assign,
+          column,
+        }),
       );
       if (out) await write(await exportAddresses(operator.context.db, wallet));
       return result;
