@@ -4,6 +4,7 @@ import { OUTCOMES } from "../deposits/deposit.ts";
 import { type DepositView, depositView, presentDeposit } from "../deposits/view.ts";
 import { IMPORTABLE_CSV, SPREADSHEET_CSV } from "../files/csv-cells.ts";
 import * as field from "../input/fields.ts";
+import type { Context } from "../runtime/context.ts";
 import { inert } from "../runtime/inert.ts";
 import { muxedAddress } from "../stellar/address.ts";
 import { formatAmount } from "../stellar/amount.ts";
@@ -11,6 +12,7 @@ import { scanAddresses } from "../store/addresses.ts";
 import type { Queryable } from "../store/database.ts";
 import { type DepositFilter, scanDeposits } from "../store/deposit-lists.ts";
 import { boundsOf, sumByAsset } from "../store/deposit-totals.ts";
+import { type Completeness, completenessOf, completenessView, refuseIncomplete } from "./completeness.ts";
 import type { OnProgress } from "./progress.ts";
 import { requireWallet } from "./wallets.ts";
 
@@ -27,11 +29,14 @@ export const period = z
     error: "must be after since. The period ends just before it",
   });
 
-export const exportQuery = period.safeExtend({ format: z.enum(["csv", "jsonl"]).default("csv") });
+export const exportQuery = period.safeExtend({
+  format: z.enum(["csv", "jsonl"]).default("csv"),
+  allow_incomplete: field.flag.optional().describe("Export although `until` has not been read through"),
+});
 
 const sum = z.object({ count: z.int(), amount: z.string() });
 
-export const totalsView = z.object({
+export const totalsView = completenessView.extend({
   totals: z.array(
     z
       .object({ asset: z.string(), ...sum.shape, by_outcome: z.partialRecord(z.enum(OUTCOMES), sum) })
@@ -66,15 +71,18 @@ const BOM = "\ufeff";
 
 /** Oldest first. Whatever can be refused is refused before the first byte. */
 export async function exportDeposits(
-  db: Queryable,
+  context: Context,
   query: z.output<typeof exportQuery>,
+  db: Queryable = context.db,
   onProgress?: OnProgress,
-): Promise<AsyncGenerator<string>> {
+): Promise<{ completeness: Completeness; chunks: AsyncGenerator<string> }> {
+  const completeness = await completenessOf(context, query, db);
+  if (query.until && !completeness.complete && !query.allow_incomplete) throw refuseIncomplete(completeness);
   const filter = await filterFor(db, query);
   const bounds = await boundsOf(db, filter);
   const total = bounds.reduce((all, { count }) => all + count, 0);
   const columns = Object.keys(depositView.shape);
-  return (async function* () {
+  const chunks = (async function* () {
     if (query.format === "csv") yield BOM + csvRows([], columns, true);
     let done = 0;
     for (const within of bounds) {
@@ -88,16 +96,17 @@ export async function exportDeposits(
       }
     }
   })();
+  return { completeness, chunks };
 }
 
-export async function totalsOf(
+export async function sumsOf(
   db: Queryable,
   query: z.output<typeof period>,
-): Promise<z.output<typeof totalsView>> {
+): Promise<z.output<typeof totalsView>["totals"]> {
   const assets = new Map<string, Awaited<ReturnType<typeof sumByAsset>>>();
   for (const row of await sumByAsset(db, await filterFor(db, query)))
     assets.set(row.asset, [...(assets.get(row.asset) ?? []), row]);
-  const totals = [...assets].map(([asset, rows]) => {
+  return [...assets].map(([asset, rows]) => {
     const standing = rows.filter(({ outcome }) => outcome !== "reversed");
     return {
       asset,
@@ -111,8 +120,15 @@ export async function totalsOf(
       ),
     };
   });
-  return { totals };
 }
+
+export const totalsOf = async (
+  context: Context,
+  query: z.output<typeof period>,
+): Promise<z.output<typeof totalsView>> => ({
+  ...(await completenessOf(context, query)),
+  totals: await sumsOf(context.db, query),
+});
 
 /** A wallet's customers with their M addresses, in a form that imports again. */
 export async function exportAddresses(db: Queryable, account: string): Promise<AsyncGenerator<string>> {

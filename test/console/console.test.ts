@@ -41,6 +41,31 @@ test("the search box finds a deposit by whatever a customer sends, from the keyb
     expect(story).toContain(part);
 });
 
+test("export and search warn while a wallet is paused, and a month that was read is clean", async () => {
+  const { world, wallet, receive } = await startDesk();
+  const [seen] = await receive({ muxedId: 1001n });
+  const page = await openTab(world);
+  const warningsAt = async (path) => {
+    await page.goto(path);
+    return page.getByRole("alert").allInnerTexts();
+  };
+  expect(await warningsAt("/deposits?q=ada")).toEqual([]);
+  expect(await warningsAt("/export?since=2020-01-01")).toEqual([]);
+  expect(await textOf(page)).toContain(`through ledger ${seen.ledger}`);
+
+  await world.api.must("PATCH", `/v1/wallets/${wallet}`, { paused: true });
+  const paused = [expect.stringContaining(`${wallet.slice(-6)} is paused`)];
+  for (const path of ["/deposits?q=ada", "/deposits?q=nobody", `/deposits?wallet=${wallet}`])
+    expect(await warningsAt(path), path).toEqual(paused);
+  expect(await warningsAt("/export?since=2020-01-01&until=2020-02-01")).toEqual([]);
+
+  const unread = "since=2020-01-01&until=2999-01-01";
+  expect((await page.goto(`/export/file?${unread}`)).status()).toBe(409);
+  expect(await warningsAt(`/export?${unread}`)).toEqual(paused);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("CSV").click()]);
+  expect(await text(await download.createReadStream())).toContain(seen.id);
+});
+
 test("support assigns, dismisses and reopens, and a refusal keeps what was typed", async () => {
   const { world, receive, receiver, tokenFor, stored } = await startDesk();
   const [typo, dust, spam] = await receive({ memo: textMemo("1001") }, { amount: 1n }, {});

@@ -55,7 +55,7 @@ concurrently("an export holds a wallet's period, and its totals are the rows' to
   expect(linesIn(await jsonl.text())).toEqual(expected);
 
   const { totals } = JSON.parse(stdout);
-  expect(await api.must("GET", `/v1/deposits/totals?${query}`)).toEqual({ totals });
+  expect(await api.must("GET", `/v1/deposits/totals?${query}`)).toMatchObject({ complete: true, totals });
   expect(Object.fromEntries(totals.map(({ asset, amount }) => [asset, amount]))).toEqual({
     native: "110.0001101",
     [usdc]: "1844674407370.9551614",

@@ -28,7 +28,8 @@ async function* bodyOf(request: Readable): AsyncGenerator<Buffer> {
   }
 }
 
-export const fileRoutes: Routes = (api, { db }) => {
+export const fileRoutes: Routes = (api, context) => {
+  const { db } = context;
   api.get(
     "/deposits/export",
     {
@@ -38,19 +39,24 @@ export const fileRoutes: Routes = (api, { db }) => {
         produces: Object.values(MEDIA_TYPES),
       },
     },
-    async ({ query }, reply) => download(reply, "deposits", query.format, await exportDeposits(db, query)),
+    async ({ query }, reply) => {
+      const { completeness, chunks } = await exportDeposits(context, query);
+      reply.header("landfall-complete", String(completeness.complete));
+      if (completeness.read_until) reply.header("landfall-read-until", completeness.read_until);
+      return download(reply, "deposits", query.format, chunks);
+    },
   );
 
   api.get(
     "/deposits/totals",
     {
       schema: {
-        summary: "Per-asset totals of what an export holds",
+        summary: "Per-asset totals of what an export holds, and whether that is complete",
         querystring: period,
         response: { 200: totalsView },
       },
     },
-    ({ query }) => totalsOf(db, query),
+    ({ query }) => totalsOf(context, query),
   );
 
   api.get(

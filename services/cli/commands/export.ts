@@ -1,4 +1,5 @@
-import { exportDeposits, exportQuery, totalsOf } from "../../../libs/admin/export.ts";
+import { describeCompleteness } from "../../../libs/admin/completeness.ts";
+import { exportDeposits, exportQuery, sumsOf } from "../../../libs/admin/export.ts";
 import { parseInput } from "../../../libs/input/refusal.ts";
 import { inSnapshot } from "../../../libs/store/database.ts";
 import { withOutput } from "../files.ts";
@@ -6,20 +7,31 @@ import { complain, counted, type Format, printJson, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
 import { asOperator } from "../session.ts";
 
-export async function exportFile({ json, out, ...flags }: Format & { out?: string }): Promise<void> {
-  const query = parseInput(exportQuery, { ...(json && !out && { format: "jsonl" }), ...flags });
+export async function exportFile({
+  json,
+  out,
+  allowIncomplete = false,
+  ...flags
+}: Format & { out?: string; allowIncomplete?: boolean }): Promise<void> {
+  const query = parseInput(exportQuery, {
+    ...(json && !out && { format: "jsonl" }),
+    ...flags,
+    allow_incomplete: String(allowIncomplete),
+  });
   // One snapshot, so that the totals are those of the very rows written.
-  const { totals } = await asOperator([], ({ context }) =>
+  const { totals, ...completeness } = await asOperator([], ({ context }) =>
     withOutput(out, (write) =>
       inSnapshot(context.db, async (tx) => {
-        await withProgressBar("deposits", async (onProgress) =>
-          write(await exportDeposits(tx, query, out ? onProgress : undefined)),
-        );
-        return totalsOf(tx, query);
+        const completeness = await withProgressBar("deposits", async (onProgress) => {
+          const exported = await exportDeposits(context, query, tx, out ? onProgress : undefined);
+          await write(exported.chunks);
+          return exported.completeness;
+        });
+        return { ...completeness, totals: await sumsOf(tx, query) };
       }),
     ),
   );
-  if (json && out) return printJson({ totals });
+  if (json && out) return printJson({ ...completeness, totals });
   // Where the rows go to stdout, the totals keep out of their way.
   const tell = out ? say : complain;
   for (const { asset, count, amount, by_outcome } of totals) {
@@ -27,4 +39,6 @@ export async function exportFile({ json, out, ...flags }: Format & { out?: strin
     tell(`${asset}: ${amount} in ${counted(count, "deposit")} (${parts.join(", ")})`);
   }
   if (totals.length === 0) tell("No deposits.");
+  if (!completeness.complete) complain("The export is incomplete.");
+  for (const line of describeCompleteness(completeness)) (completeness.complete ? tell : complain)(line);
 }

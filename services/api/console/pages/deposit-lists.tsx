@@ -1,7 +1,9 @@
+import { completenessOf } from "../../../../libs/admin/completeness.ts";
 import { depositQuery, listDeposits } from "../../../../libs/admin/deposits.ts";
 import { listQuarantine, quarantineQuery } from "../../../../libs/admin/quarantine.ts";
 import { searchDeposits, searchQuery } from "../../../../libs/admin/search.ts";
 import { parseInput } from "../../../../libs/input/refusal.ts";
+import { IncompleteWarning } from "../parts/completeness.tsx";
 import { DepositTable } from "../parts/deposits.tsx";
 import { Card } from "../parts/layout.tsx";
 import { Pager } from "../parts/table.tsx";
@@ -13,28 +15,39 @@ const NO_MATCH =
 
 export const deposits: Screen = {
   path: "/deposits",
-  async load({ db }, query) {
+  async load(context, query) {
+    const { db } = context;
     const { q, wallet } = query;
     const { data, next_cursor } = await (q
       ? searchDeposits(db, parseInput(searchQuery, { ...pageAt(query), q }))
       : listDeposits(db, parseInput(depositQuery, { ...pageAt(query), wallet })));
+    const completeness = await completenessOf(context, { wallet: q ? undefined : wallet });
+    // An accepted gap stays for good, so it is told only where it may be why nothing was found.
+    const reasons = completeness.reasons.filter(
+      ({ reason }) => reason !== "accepted_gap" || data.length === 0,
+    );
     const scope = q ?? wallet;
     return {
       title: q ? "Search" : "Deposits",
       body: (
-        <Card
-          title="Newest first"
-          aside={
-            scope && (
-              <span class="muted">
-                {q ? "Matching" : "To"} <Code>{scope}</Code>
-              </span>
-            )
-          }
-        >
-          <DepositTable rows={data} empty={q ? NO_MATCH : "No deposits yet."} />
-          <Pager next={next_cursor} />
-        </Card>
+        <>
+          <IncompleteWarning of={{ ...completeness, reasons }}>
+            Deposits may be missing here.
+          </IncompleteWarning>
+          <Card
+            title="Newest first"
+            aside={
+              scope && (
+                <span class="muted">
+                  {q ? "Matching" : "To"} <Code>{scope}</Code>
+                </span>
+              )
+            }
+          >
+            <DepositTable rows={data} empty={q ? NO_MATCH : "No deposits yet."} />
+            <Pager next={next_cursor} />
+          </Card>
+        </>
       ),
     };
   },

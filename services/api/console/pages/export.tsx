@@ -1,9 +1,11 @@
 import type { FastifyReply } from "fastify";
 import type { VNode } from "preact";
+import type { Completeness } from "../../../../libs/admin/completeness.ts";
 import { exportDeposits, exportQuery, period, totalsOf } from "../../../../libs/admin/export.ts";
 import { parseInput, Refusal } from "../../../../libs/input/refusal.ts";
 import type { Context } from "../../../../libs/runtime/context.ts";
 import { download } from "../../download.ts";
+import { IncompleteWarning, ReadUntil } from "../parts/completeness.tsx";
 import { Controls, Field } from "../parts/forms.tsx";
 import { Card } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
@@ -29,12 +31,21 @@ const PeriodForm = ({ query }: { query: Fields }): VNode => (
   </Card>
 );
 
-const TotalsCard = ({ totals, query }: { totals: Totals; query: Fields }): VNode => (
+const TotalsCard = ({
+  totals,
+  query,
+  completeness,
+}: {
+  totals: Totals;
+  query: Fields;
+  completeness: Completeness;
+}): VNode => (
   <Card
     title="Totals"
     aside={
       <span>
-        Download as <a href={linkTo("/export/file", { ...query, format: "csv" })}>CSV</a> or{" "}
+        {completeness.complete ? "Download" : "Download anyway"} as{" "}
+        <a href={linkTo("/export/file", { ...query, format: "csv" })}>CSV</a> or{" "}
         <a href={linkTo("/export/file", { ...query, format: "jsonl" })}>JSON Lines</a>
       </span>
     }
@@ -53,18 +64,30 @@ const TotalsCard = ({ totals, query }: { totals: Totals; query: Fields }): VNode
     {totals.length > MOST_ASSETS && (
       <p class="muted">And {count(totals.length - MOST_ASSETS)} more assets.</p>
     )}
+    {completeness.complete && (
+      <p class="muted">
+        <ReadUntil {...completeness} />
+      </p>
+    )}
   </Card>
 );
 
 export const exportForm: Screen = {
   path: "/export",
-  async load({ db }, query) {
+  async load(context, query) {
     const page = { title: "Export", body: <PeriodForm query={query} /> };
     // Totals read every deposit of the period, so they wait until one is named.
     if (!query.since) return page;
     try {
-      const { totals } = await totalsOf(db, parseInput(period, query));
-      return { ...page, body: [page.body, <TotalsCard totals={totals} query={query} />] };
+      const { totals, ...completeness } = await totalsOf(context, parseInput(period, query));
+      // Only a link that stands under the warning accepts an incomplete period.
+      const linked = completeness.complete ? query : { ...query, allow_incomplete: "true" };
+      const body = [
+        page.body,
+        <IncompleteWarning of={completeness}>These totals are incomplete.</IncompleteWarning>,
+        <TotalsCard totals={totals} query={linked} completeness={completeness} />,
+      ];
+      return { ...page, body };
     } catch (refusal) {
       if (refusal instanceof Refusal) return { ...page, refused: { form: "period", typed: query, refusal } };
       throw refusal;
@@ -74,10 +97,10 @@ export const exportForm: Screen = {
 
 /** The API's export, for a browser, which cannot send a bearer token. */
 export async function downloadExport(
-  { db }: Context,
+  context: Context,
   fields: Fields,
   reply: FastifyReply,
 ): Promise<FastifyReply> {
   const query = parseInput(exportQuery, fields);
-  return download(reply, "deposits", query.format, await exportDeposits(db, query));
+  return download(reply, "deposits", query.format, (await exportDeposits(context, query)).chunks);
 }
