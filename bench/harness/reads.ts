@@ -80,7 +80,8 @@ export async function reads(
     "one contract": () => market,
     tokens: () => "/v1/tokens",
     "totals of a day": (n) => `/v1/deposits/totals?${dayOf(n)}`,
-    "export of a small wallet's day": (n) => `/v1/deposits/export?wallet=${wallets[1 + n]}&${dayOf(n)}`,
+    "export of a small wallet's day": (n) =>
+      `/v1/deposits/export?wallet=${wallets[1 + n]}&${dayOf(n)}&allow_incomplete=true`,
     "export of a small wallet's addresses": (n) => `/v1/wallets/${wallets[1 + n]}/addresses/export`,
     "OpenAPI document": () => "/openapi.json",
     "Bull Board's queues": () => "/queues/api/queues",
