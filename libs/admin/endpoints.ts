@@ -31,7 +31,7 @@ import {
   type rotation,
 } from "./endpoint-schemas.ts";
 
-const LOOKUP_PATIENCE_MS = 2000;
+const LOOKUP_TIMEOUT_MS = 2000;
 const endpointId = z.string().regex(/^wh_[0-9a-f]{24}$/);
 
 export const asEndpointId = (text: string): string => found(endpointId.safeParse(text).data, "endpoint");
@@ -53,7 +53,7 @@ export async function listEndpoints(
 
 /** An early word for the user. The check that counts is made on each connection, so a name that does not resolve yet passes. */
 async function refusePrivate({ guard }: Context, url: string): Promise<void> {
-  await atMost(LOOKUP_PATIENCE_MS, guard.addressesOf(hostOf(url))).catch((error: unknown) => {
+  await atMost(LOOKUP_TIMEOUT_MS, guard.addressesOf(hostOf(url))).catch((error: unknown) => {
     if (error instanceof TargetRefused) throw refuseField("url", error.message);
   });
 }

@@ -10,7 +10,7 @@ import { TargetRefused } from "../webhooks/target-guard.ts";
 import { type Check, connectionFix, fault, ok, warning } from "./check.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
-const MOST_ENDPOINTS = 10_000;
+const MAX_ENDPOINTS = 10_000;
 const ENDPOINTS_AT_ONCE = 50;
 
 function providerFix(detail: string, isRpc: boolean): string {
@@ -87,7 +87,7 @@ async function checkEndpoint(context: Context, { id, url, secret, isFailing }: E
 }
 
 export async function checkEndpoints(context: Context): Promise<Check[]> {
-  return pLimit(ENDPOINTS_AT_ONCE).map(await selectEndpoints(context.db, {}, MOST_ENDPOINTS), (endpoint) =>
+  return pLimit(ENDPOINTS_AT_ONCE).map(await selectEndpoints(context.db, {}, MAX_ENDPOINTS), (endpoint) =>
     checkEndpoint(context, endpoint),
   );
 }

@@ -103,7 +103,7 @@ export const endpointsDue = (db: Queryable, withinMs: number): Promise<{ id: str
       where deleted_at is null and due <= ${inMs(withinMs)}`,
   );
 
-const MOST_COUNTED = 10_000;
+const MAX_COUNTED = 10_000;
 
 /** Counting stops at a limit, so that it stays quick in a long outage. */
 export async function countDue(
@@ -113,8 +113,8 @@ export async function countDue(
     sql`(select due_at from deliveries where endpoint_id = endpoints.id and due_at <= now() order by due_at limit (select ${limit}::integer)) due`;
   const rows = await rowsOf<{ count: number; oldestSeconds: number }>(
     db,
-    sql`select (select count(*)::integer from (select from endpoints, lateral ${due(MOST_COUNTED)} where not is_failing limit ${MOST_COUNTED}) counted) as count,
+    sql`select (select count(*)::integer from (select from endpoints, lateral ${due(MAX_COUNTED)} where not is_failing limit ${MAX_COUNTED}) counted) as count,
       (select coalesce(extract(epoch from now() - min(due_at)), 0)::float8 from endpoints, lateral ${due(1)} where not is_failing) as "oldestSeconds"`,
   );
-  return { ...only(rows), limit: MOST_COUNTED };
+  return { ...only(rows), limit: MAX_COUNTED };
 }

@@ -3,7 +3,7 @@ import { Loop } from "../runtime/loop.ts";
 import { pruneAttempts } from "../store/attempts.ts";
 import { endpointsDue } from "../store/deliveries.ts";
 import { reviveExhausted } from "../store/failed-deliveries.ts";
-import type { CourierTools } from "./courier.ts";
+import type { DeliveryTools } from "./delivery-store.ts";
 import { Lane, type LaneEvents } from "./lane.ts";
 
 const SWEEP_INTERVAL_MS = 1000;
@@ -17,7 +17,7 @@ export class Dispatcher implements Closable, LaneEvents {
   readonly #tidy: Loop;
   #closed = false;
 
-  constructor(private readonly tools: CourierTools) {
+  constructor(private readonly tools: DeliveryTools) {
     const { db, log, settings } = tools;
     const pruneEveryMs = Math.min(PRUNE_INTERVAL_MS, settings.WEBHOOK_ATTEMPT_RETENTION);
     this.#sweep = new Loop("sweeping the outbox", log, async () => {

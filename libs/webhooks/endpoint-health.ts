@@ -27,7 +27,7 @@ export async function endRunOfFailures(
 }
 
 /** The receiver works, so an exhausted delivery is that event's own fault and stays where it is. */
-export async function acquit(tx: Transaction, endpoint: LiveEndpoint): Promise<void> {
+export async function markHealthy(tx: Transaction, endpoint: LiveEndpoint): Promise<void> {
   await bringForward(tx, endpoint.id, "untested");
   await updateEndpoint(tx, endpoint.id, NO_FAILURES);
 }

@@ -1,6 +1,6 @@
 import { Loop } from "../runtime/loop.ts";
 import { releaseDeliveries } from "../store/deliveries.ts";
-import { Courier, type CourierTools, type Parcel, type Sent, START_WITHIN_MS } from "./courier.ts";
+import { DeliveryStore, type DeliveryTools, type ClaimedDelivery, type Sent, START_WITHIN_MS } from "./delivery-store.ts";
 import { isSuccess } from "./sender.ts";
 
 const MAX_CLAIM = 500;
@@ -16,10 +16,10 @@ export interface LaneEvents {
 
 /** One endpoint's traffic in one process. Lanes share no socket or slot, so a hanging receiver holds up only itself. */
 export class Lane {
-  readonly #courier: Courier;
+  readonly #store: DeliveryStore;
   readonly #loop: Loop;
   readonly #open = new Set<Promise<void>>();
-  #waiting: Parcel[] = [];
+  #waiting: ClaimedDelivery[] = [];
   #sent: Sent[] = [];
   #mayHaveMore = true;
   #claimSize: number;
@@ -27,10 +27,10 @@ export class Lane {
 
   constructor(
     private readonly id: string,
-    private readonly tools: CourierTools,
+    private readonly tools: DeliveryTools,
     private readonly events: LaneEvents,
   ) {
-    this.#courier = new Courier(id, tools);
+    this.#store = new DeliveryStore(id, tools);
     this.#claimSize = tools.settings.WEBHOOK_CONCURRENCY;
     this.#loop = new Loop("delivering", tools.log.child({ endpoint: id }), () => this.#step());
   }
@@ -67,23 +67,23 @@ export class Lane {
   async #claim(): Promise<boolean> {
     this.#mayHaveMore = false;
     const limit = this.#claimSize - this.#waiting.length - this.#open.size;
-    const { parcels, isDraining } = await this.#courier.claim(limit);
-    this.#mayHaveMore ||= parcels.length >= limit || isDraining;
-    this.#waiting.push(...parcels);
+    const { claims, isDraining } = await this.#store.claim(limit);
+    this.#mayHaveMore ||= claims.length >= limit || isDraining;
+    this.#waiting.push(...claims);
     this.#startWaiting();
     return isDraining;
   }
 
   #startWaiting(): void {
     while (this.#open.size < this.tools.settings.WEBHOOK_CONCURRENCY) {
-      const parcel = this.#waiting[0];
-      if (!parcel || isStale(parcel)) return;
+      const claim = this.#waiting[0];
+      if (!claim || isStale(claim)) return;
       this.#waiting.shift();
       const request = this.tools.sender
-        .send(parcel.target, parcel.delivery.eventId, parcel.delivery.body)
+        .send(claim.target, claim.delivery.eventId, claim.delivery.body)
         .then((attempt) => {
           this.#open.delete(request);
-          this.#sent.push({ ...parcel, attempt });
+          this.#sent.push({ ...claim, attempt });
           this.#afterAnswer(isSuccess(attempt) && attempt.durationMs < START_WITHIN_MS / 20);
         });
       this.#open.add(request);
@@ -107,7 +107,7 @@ export class Lane {
     // If this fails the answers are forgotten: the leases run out, and the deliveries are sent again.
     const sent = this.#sent.splice(0);
     if (sent.length === 0) return;
-    const { wakeUp, isFlagged } = await this.#courier.record(sent);
+    const { wakeUp, isFlagged } = await this.#store.record(sent);
     if (isFlagged) await this.#giveBack();
     this.events.wake(wakeUp.endpoints);
     if (
@@ -123,4 +123,4 @@ export class Lane {
   }
 }
 
-const isStale = ({ claimedAt }: Parcel): boolean => Date.now() - claimedAt.getTime() >= START_WITHIN_MS;
+const isStale = ({ claimedAt }: ClaimedDelivery): boolean => Date.now() - claimedAt.getTime() >= START_WITHIN_MS;

@@ -15,7 +15,7 @@ import {
 } from "../store/endpoints.ts";
 import { countNewlyFailing, isLoneReject, rescheduleFailed } from "../store/failed-deliveries.ts";
 import { NOTHING_OWED, type WakeUp } from "../store/outbox.ts";
-import { acquit, enable, endRunOfFailures, flag } from "./endpoint-health.ts";
+import { markHealthy, enable, endRunOfFailures, flag } from "./endpoint-health.ts";
 import { nextTry, retryAfterMs } from "./retry-policy.ts";
 import type { SecretBox } from "./secrets.ts";
 import { type Attempt, isSuccess, type Sender, type Target } from "./sender.ts";
@@ -25,7 +25,7 @@ export const START_WITHIN_MS = 3000;
 const RECORD_WITHIN_MS = 7000;
 const FAILING_IN_A_ROW = 3;
 
-export interface Parcel {
+export interface ClaimedDelivery {
   delivery: Delivery;
   target: Target;
   claimedAt: Date;
@@ -33,11 +33,11 @@ export interface Parcel {
   wasFlagged: boolean;
 }
 
-export interface Sent extends Parcel {
+export interface Sent extends ClaimedDelivery {
   attempt: Attempt;
 }
 
-export interface CourierTools {
+export interface DeliveryTools {
   db: Database;
   settings: Settings;
   secretBox: SecretBox;
@@ -54,20 +54,20 @@ export const targetOf = (endpoint: LiveEndpoint, secretBox: SecretBox): Target =
 });
 
 /** The bookkeeping around one endpoint's requests: what to send next, and what the answers mean. */
-export class Courier {
+export class DeliveryStore {
   constructor(
     private readonly id: string,
-    private readonly tools: CourierTools,
+    private readonly tools: DeliveryTools,
   ) {}
 
   get #leaseMs(): number {
     return START_WITHIN_MS + this.tools.settings.WEBHOOK_TIMEOUT + RECORD_WITHIN_MS;
   }
 
-  async claim(limit: number): Promise<{ parcels: Parcel[]; isDraining: boolean }> {
+  async claim(limit: number): Promise<{ claims: ClaimedDelivery[]; isDraining: boolean }> {
     const { db, settings, secretBox } = this.tools;
     const endpoint = await findEndpoint(db, this.id);
-    if (!endpoint) return { parcels: [], isDraining: false };
+    if (!endpoint) return { claims: [], isDraining: false };
     const target = targetOf(endpoint, secretBox);
     const claimedAt = new Date();
     const isDraining = endpoint.backlogThrough !== null && !endpoint.isFailing;
@@ -82,7 +82,7 @@ export class Courier {
       claimed.push(...(await inTransaction(db, probe)));
     }
     return {
-      parcels: claimed.map((delivery) => ({ delivery, target, claimedAt, wasFlagged: endpoint.isFailing })),
+      claims: claimed.map((delivery) => ({ delivery, target, claimedAt, wasFlagged: endpoint.isFailing })),
       isDraining,
     };
   }
@@ -91,7 +91,7 @@ export class Courier {
   async record(sent: Sent[]): Promise<{ wakeUp: WakeUp; isFlagged: boolean }> {
     this.tools.onSent(sent);
     const verdict = await inTransaction(this.tools.db, (tx) => this.#record(tx, sent));
-    return verdict === "in_doubt" ? this.#crossExamine() : verdict;
+    return verdict === "in_doubt" ? this.#probeWithAcceptedEvent() : verdict;
   }
 
   /** The allowance is kept in the endpoint's row, so the cap holds over all dispatchers. */
@@ -152,13 +152,13 @@ export class Courier {
     const exhausted = failures.find(({ next }) => next.kind === "exhausted");
     if (exhausted && !endpoint.isFailing) {
       if (!(await isLoneReject(tx, this.id, exhausted.delivery, probeMs))) return "in_doubt";
-      await acquit(tx, endpoint);
+      await markHealthy(tx, endpoint);
     }
     return { wakeUp: NOTHING_OWED, isFlagged: endpoint.isFailing };
   }
 
   /** Tells a dead receiver from one bad event, by sending again the last event that it accepted. */
-  async #crossExamine(): Promise<{ wakeUp: WakeUp; isFlagged: boolean }> {
+  async #probeWithAcceptedEvent(): Promise<{ wakeUp: WakeUp; isFlagged: boolean }> {
     const { db, sender, secretBox } = this.tools;
     const [current, event] = await Promise.all([findEndpoint(db, this.id), lastAcceptedEvent(db, this.id)]);
     // A receiver may accept a repeat by its id alone, so that cannot outweigh many new events failing in a row.
@@ -174,7 +174,7 @@ export class Courier {
       if (!endpoint || endpoint.isFailing) return { wakeUp: NOTHING_OWED, isFlagged: true };
       const works = (attempt && isSuccess(attempt)) || endpoint.failuresSince === null;
       if (!works) return this.#flag(tx, endpoint, "retries_exhausted");
-      await acquit(tx, endpoint);
+      await markHealthy(tx, endpoint);
       return { wakeUp: NOTHING_OWED, isFlagged: false };
     });
   }
