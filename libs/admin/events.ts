@@ -24,7 +24,7 @@ export async function eventsPage(db: Database, { limit, cursor }: PageQuery): Pr
   if (after && !(await isInFeed(db, after))) {
     throw new Refusal(
       "gone",
-      "The database has been restored to before this cursor. Read from the start, skipping ids you have seen.",
+      "This cursor is not in the feed, as happens when the database is restored to before it. Read from the start, skipping ids you have seen.",
     );
   }
   const { bodies, last } = await readFeed(db, after, limit);

@@ -35,10 +35,14 @@ export async function placeBatches(db: Database): Promise<boolean> {
   });
 }
 
-export const isInFeed = async (db: Database, { position, mark }: FeedPlace): Promise<boolean> =>
+export const isInFeed = async (db: Database, { position, mark, seq }: FeedPlace): Promise<boolean> =>
   (await db.$count(
     eventBatches,
-    and(eq(eventBatches.feedPosition, position), eq(eventBatches.feedMark, mark)),
+    and(
+      eq(eventBatches.feedPosition, position),
+      eq(eventBatches.feedMark, mark),
+      eq(eventBatches.id, seq >> BATCH_BITS),
+    ),
   )) > 0;
 
 export async function endOfFeed(db: Database): Promise<FeedPlace | undefined> {

@@ -35,3 +35,17 @@ test("a cursor does not skip an event that began earlier and committed later", a
   expect(idsOf(first.data)).toEqual(["evt_quick"]);
   expect(idsOf((await pageAfter(world, first.next_cursor)).data)).toEqual(["evt_slow"]);
 });
+
+test("a doctored cursor is refused", async () => {
+  const world = await startOutbox({}, { services: ["api"] });
+  await publish(world, "evt_1");
+  const parts = Buffer.from((await pageAfter(world)).next_cursor, "base64url")
+    .toString()
+    .split(" ");
+  for (const index of parts.keys()) {
+    for (const value of [2n ** 63n - 1n, 2n ** 63n, 0, -1, "\0", ""]) {
+      const cursor = Buffer.from(parts.with(index, String(value)).join(" ")).toString("base64url");
+      expect([400, 410]).toContain((await world.api.get(`/v1/events?cursor=${cursor}`)).status);
+    }
+  }
+});
