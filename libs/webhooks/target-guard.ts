@@ -4,6 +4,7 @@ import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
 import { buildConnector } from "undici";
 import type { Settings } from "../config/settings.ts";
+import { openTunnel } from "./proxy-tunnel.ts";
 
 export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 
@@ -12,7 +13,7 @@ export class TargetRefused extends Error {}
 /** Keeps webhooks away from the network that Landfall itself runs in. */
 export class TargetGuard {
   constructor(
-    private readonly settings: Pick<Settings, "WEBHOOK_ALLOW_CIDRS">,
+    private readonly settings: Pick<Settings, "WEBHOOK_ALLOW_CIDRS" | "WEBHOOK_PROXY_URL">,
     private readonly resolve: Resolver = (hostname) => lookup(hostname, { all: true }),
   ) {}
 
@@ -24,8 +25,27 @@ export class TargetGuard {
     throw new TargetRefused(`${found[0]?.address} is not a public address, nor in WEBHOOK_ALLOW_CIDRS`);
   }
 
-  /** The socket is given the very addresses that were checked, so DNS cannot answer twice. */
+  /** The socket or the proxy is given the very addresses that were checked, so DNS cannot answer twice. */
   connector(timeoutMs: number): buildConnector.connector {
+    const proxyUrl = this.settings.WEBHOOK_PROXY_URL;
+    return proxyUrl ? this.#proxiedConnector(new URL(proxyUrl), timeoutMs) : this.#directConnector(timeoutMs);
+  }
+
+  #proxiedConnector(proxy: URL, timeoutMs: number): buildConnector.connector {
+    const startTls = buildConnector({ timeout: timeoutMs });
+    return (options, callback) => {
+      const isTls = options.protocol === "https:";
+      this.addressesOf(options.hostname)
+        .then((addresses) => openTunnel(proxy, addresses, options.port || (isTls ? "443" : "80"), timeoutMs))
+        .then(
+          (httpSocket) =>
+            isTls ? startTls({ ...options, httpSocket }, callback) : callback(null, httpSocket),
+          (error: Error) => callback(error, null),
+        );
+    };
+  }
+
+  #directConnector(timeoutMs: number): buildConnector.connector {
     const connect = buildConnector({
       timeout: timeoutMs,
       autoSelectFamily: true,
