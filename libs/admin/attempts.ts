@@ -8,9 +8,9 @@ import { logAttempts, selectAttempts } from "../store/attempts.ts";
 import { audit } from "../store/audit.ts";
 import { type Database, inTransaction } from "../store/database.ts";
 import { findEndpoint } from "../store/endpoints.ts";
-import { targetOf } from "../webhooks/delivery-store.ts";
 import { eventBody } from "../webhooks/event.ts";
 import { type Attempt, isSuccess, Sender } from "../webhooks/sender.ts";
+import { targetOf } from "../webhooks/target.ts";
 import { asEndpointId, getEndpoint } from "./endpoints.ts";
 
 export const attemptQuery = pageQuery.extend({ event_id: plainText(200).optional() });

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import * as field from "../input/fields.ts";
+import { extraHeaders } from "../input/headers.ts";
 import type { DescribedEndpoint } from "../store/endpoints.ts";
 import { EVENT_TYPES } from "../webhooks/event.ts";
 
@@ -14,9 +15,28 @@ export const url = field
   })
   .max(2048);
 
+/** Many servers refuse a request whose headers pass 8 KiB. */
+const MAX_HEADERS_LENGTH = 6000;
+
+const headers = extraHeaders.superRefine((given, context) => {
+  const refuse = (message: string, ...path: string[]): void =>
+    context.addIssue({ code: "custom", message, path });
+  const seen = new Set<string>();
+  for (const name of Object.keys(given)) {
+    if (/^webhook-(id|timestamp|signature)$/i.test(name)) refuse("is set by Landfall", name);
+    if (seen.has(name.toLowerCase())) refuse("is given twice", name);
+    seen.add(name.toLowerCase());
+  }
+  if (Object.entries(given).flat().join("").length > MAX_HEADERS_LENGTH)
+    refuse(`must be at most ${MAX_HEADERS_LENGTH} characters in all`);
+});
+
 export const endpointChanges = z
   .strictObject({
     url,
+    headers: headers
+      .nullable()
+      .describe("Sent with every request, and never shown again. Replaces the earlier ones"),
     events: z.array(z.enum(EVENT_TYPES)).min(1).nullable().describe("Every type by default"),
     wallet: field.account.nullable(),
     contract: field.contract.nullable(),
@@ -43,7 +63,9 @@ export const endpointView = z
     wallet: z.string().nullable(),
     contract: z.string().nullable(),
     creator: z.string().nullable(),
+    has_headers: z.boolean(),
     is_failing: z.boolean(),
+    rate_limit: z.number().nullable().describe("Requests a second, while 429 or 503 answers slow it"),
     failures_since: z.string().nullable(),
     last_success_at: z.string().nullable(),
     created_at: z.string(),
@@ -61,7 +83,9 @@ export const presentEndpoint = (endpoint: DescribedEndpoint): EndpointView => ({
   wallet: endpoint.wallet,
   contract: endpoint.contract,
   creator: endpoint.creator,
+  has_headers: endpoint.headers !== null,
   is_failing: endpoint.isFailing,
+  rate_limit: endpoint.rateLimit,
   failures_since: endpoint.failuresSince?.toISOString() ?? null,
   last_success_at: endpoint.lastSuccessAt?.toISOString() ?? null,
   created_at: endpoint.createdAt.toISOString(),

@@ -21,6 +21,7 @@ import { findStream } from "../store/streams.ts";
 import type { StreamKind } from "../streams/kind.ts";
 import { enable } from "../webhooks/endpoint-health.ts";
 import { newSecret, showSecret } from "../webhooks/secrets.ts";
+import { sealHeaders } from "../webhooks/target.ts";
 import { TargetRefused } from "../webhooks/target-guard.ts";
 import {
   type EndpointView,
@@ -60,6 +61,7 @@ async function refusePrivate({ guard }: Context, url: string): Promise<void> {
 
 async function columnsFor(
   context: Context,
+  id: string,
   input: z.output<typeof endpointChanges>,
 ): Promise<Partial<Endpoint>> {
   if (input.url !== undefined) await refusePrivate(context, input.url);
@@ -70,9 +72,10 @@ async function columnsFor(
     if (!stream) throw refuseField(name, "is not watched. Add it first");
     return stream.id;
   };
-  const { url, events: eventTypes, creator } = input;
+  const { url, events: eventTypes, creator, headers } = input;
   return {
     url,
+    headers: headers && sealHeaders(context.secretBox, headers, id),
     eventTypes,
     creator,
     walletId: await streamId("wallet"),
@@ -80,18 +83,19 @@ async function columnsFor(
   };
 }
 
-/** A URL's path or query may hold a credential, and the audit trail is never pruned. */
+/** Headers and a URL's path or query may hold a credential, and the audit trail is never pruned. */
 const auditable = (input: z.output<typeof endpointChanges>): object => ({
   ...input,
   url: input.url && new URL(input.url).origin,
+  headers: input.headers && "[redacted]",
 });
 
 export async function addEndpoint(
   { context, actor }: Operator,
   input: z.output<typeof newEndpoint>,
 ): Promise<EndpointWithSecret> {
-  const columns = await columnsFor(context, input);
   const id = `wh_${Date.now().toString(16).padStart(12, "0")}${randomBytes(6).toString("hex")}`;
+  const columns = await columnsFor(context, id, input);
   const secret = newSecret();
   return inTransaction(context.db, async (tx) => {
     await insertEndpoint(tx, { ...columns, id, url: input.url, secret: context.secretBox.seal(secret, id) });
@@ -119,10 +123,17 @@ export async function changeEndpoint(
   id: string,
   input: z.output<typeof endpointChanges>,
 ): Promise<EndpointView> {
-  const columns = await columnsFor(operator.context, input);
-  await act(operator, id, "webhook.change", auditable(input), (tx) =>
-    updateEndpoint(tx, id, { ...columns, id }),
-  );
+  const columns = await columnsFor(operator.context, id, input);
+  await act(operator, id, "webhook.change", auditable(input), (tx, endpoint) => {
+    const isMoved = input.url !== undefined && new URL(input.url).origin !== new URL(endpoint.url).origin;
+    // Otherwise anyone who may change the URL could read the headers, and a typo would give them away.
+    if (isMoved && endpoint.headers && input.headers === undefined)
+      throw refuseField(
+        "headers",
+        "must be given again or cleared when the URL's scheme, host or port changes",
+      );
+    return updateEndpoint(tx, id, { ...columns, id, ...(isMoved && { rateLimit: null }) });
+  });
   return getEndpoint(operator.context.db, id);
 }
 
@@ -144,8 +155,7 @@ export async function rotateSecret(
   await act(operator, id, "webhook.rotate_secret", input, (tx, endpoint) =>
     updateEndpoint(tx, id, {
       secret: secretBox.seal(secret, id),
-      // One that was sealed with a lost key can sign nothing, and would stop every delivery.
-      previousSecret: secretBox.opens(endpoint.secret, id) ? endpoint.secret : null,
+      previousSecret: endpoint.secret,
       previousSecretUntil: inMs(input.overlap_seconds * 1000),
     }),
   );

@@ -6,6 +6,8 @@ import { hostOf } from "../runtime/host.ts";
 import type { TrackedSource } from "../sources/tracked-source.ts";
 import { selectEndpoints } from "../store/endpoints.ts";
 import type { Endpoint } from "../store/schema/outbox.ts";
+import { ProxyFailed } from "../webhooks/proxy-tunnel.ts";
+import { canOpen, resealed } from "../webhooks/target.ts";
 import { TargetRefused } from "../webhooks/target-guard.ts";
 import { type Check, connectionFix, fault, ok, warning } from "./check.ts";
 
@@ -54,15 +56,23 @@ async function checkProvider(member: TrackedSource): Promise<Check> {
 export const checkProviders = ({ pool }: Context): Promise<Check[]> =>
   Promise.all(pool.members.map(checkProvider));
 
+function proxyFix(detail: string): string {
+  if (/answered 407/.test(detail)) return "Correct the credentials in WEBHOOK_PROXY_URL.";
+  if (/answered/.test(detail))
+    return "Check that the receiver is up, and that the proxy allows CONNECT to its IP address and port.";
+  return connectionFix(detail, "WEBHOOK_PROXY_URL");
+}
+
 /** Opens a connection as a delivery would, and sends nothing. */
-async function checkEndpoint(context: Context, { id, url, secret, isFailing }: Endpoint): Promise<Check> {
+async function checkEndpoint(context: Context, endpoint: Endpoint): Promise<Check> {
+  const { id, url, isFailing, failuresSince } = endpoint;
   const { port, protocol, host, origin } = new URL(url);
   const subject = `Endpoint ${id} (${origin})`;
-  if (context.settings.SECRET_KEY && !context.secretBox.opens(secret, id)) {
+  if (context.settings.SECRET_KEY && !canOpen(endpoint, context.secretBox)) {
     return fault(
       subject,
-      "its secret was sealed with another SECRET_KEY",
-      `Restore that key, or run \`landfall webhooks rotate-secret ${id}\`.`,
+      "its secret or headers were encrypted with another SECRET_KEY",
+      `Restore that key, or set SECRET_KEY_PREVIOUS to it. If it is lost, run \`landfall webhooks rotate-secret ${id}\` and set any headers again.`,
     );
   }
   const error = await new Promise<Error | null>((resolve) => {
@@ -76,6 +86,7 @@ async function checkEndpoint(context: Context, { id, url, secret, isFailing }: E
   });
   if (error instanceof TargetRefused)
     return fault(subject, error.message, "Add its range to WEBHOOK_ALLOW_CIDRS, or change the URL.");
+  if (error instanceof ProxyFailed) return fault(subject, error.message, proxyFix(error.message));
   if (error) return fault(subject, describeError(error), connectionFix(describeError(error), "its URL"));
   if (isFailing)
     return warning(
@@ -83,11 +94,38 @@ async function checkEndpoint(context: Context, { id, url, secret, isFailing }: E
       "accepts connections, but is flagged as failing",
       `See why with \`landfall webhooks test ${id}\`, then enable it.`,
     );
-  return ok(subject, "accepts connections");
+  if (failuresSince)
+    return warning(
+      subject,
+      "accepts connections, but its last delivery failed",
+      `See why with \`landfall webhooks test ${id}\`.`,
+    );
+  return ok(subject, `accepts connections${context.settings.WEBHOOK_PROXY_URL ? " through the proxy" : ""}`);
+}
+
+function checkKeyRotation({ secretBox }: Context, endpoints: Endpoint[]): Check {
+  const subject = "SECRET_KEY_PREVIOUS";
+  const left = endpoints.filter((endpoint) => resealed(endpoint, secretBox)).length;
+  if (left > 0)
+    return warning(
+      subject,
+      `is still needed by ${left} of ${endpoints.length} endpoints`,
+      "Start webhook-dispatch with both keys. It re-encrypts them within seconds.",
+    );
+  if (endpoints.some((endpoint) => !canOpen(endpoint, secretBox)))
+    return warning(
+      subject,
+      "does not open what SECRET_KEY cannot",
+      "Set it to the key that was in use before.",
+    );
+  return ok(subject, "is no longer needed. Remove it once every process has the new SECRET_KEY");
 }
 
 export async function checkEndpoints(context: Context): Promise<Check[]> {
-  return pLimit(ENDPOINTS_AT_ONCE).map(await selectEndpoints(context.db, {}, MAX_ENDPOINTS), (endpoint) =>
+  const { SECRET_KEY, SECRET_KEY_PREVIOUS } = context.settings;
+  const endpoints = await selectEndpoints(context.db, {}, MAX_ENDPOINTS);
+  const checks = await pLimit(ENDPOINTS_AT_ONCE).map(endpoints, (endpoint) =>
     checkEndpoint(context, endpoint),
   );
+  return SECRET_KEY && SECRET_KEY_PREVIOUS ? [...checks, checkKeyRotation(context, endpoints)] : checks;
 }

@@ -2,6 +2,7 @@ import type { Settings } from "../config/settings.ts";
 import { describeDispute } from "../history/describe-dispute.ts";
 import { SERVICE_NAMES } from "../runtime/service-names.ts";
 import type { Database } from "../store/database.ts";
+import { endpointFinding } from "./endpoint-findings.ts";
 import type { Finding } from "./finding.ts";
 import { type Snapshot, type StreamStatus, takeSnapshot } from "./snapshot.ts";
 
@@ -70,7 +71,7 @@ export function findingsIn(snapshot: Snapshot, settings: Settings): Finding[] {
     ...snapshot.rejected.map(({ id, deliveries }) =>
       notice("deliveries_rejected", id, `has refused ${deliveries} events through every retry`),
     ),
-    ...snapshot.failing_endpoints.map((id) => notice("endpoint_failing", id, "is flagged as failing")),
+    ...snapshot.endpoint_failures.map(endpointFinding),
   ].sort((a, b) => Number(b.degrades) - Number(a.degrades));
 }
 

@@ -1,7 +1,7 @@
 import { type Alarm, allAlarms } from "../store/alarms.ts";
+import { type FailingEndpoint, failingEndpoints } from "../store/backlogs.ts";
 import type { Database } from "../store/database.ts";
 import { countOpenDeadLetters } from "../store/dead-letters.ts";
-import { selectEndpoints } from "../store/endpoints.ts";
 import { countExhausted } from "../store/failed-deliveries.ts";
 import { reportedFindings, type ServicePulse, servicePulses } from "../store/heartbeats.ts";
 import { readInstallation } from "../store/installation.ts";
@@ -11,6 +11,7 @@ import { countInDoubt } from "../store/unsettled-deposits.ts";
 import type { StreamKind } from "../streams/kind.ts";
 import { ledgersLeft } from "../streams/progress.ts";
 import { presentStream, type StreamView } from "../streams/view.ts";
+import { FAILING_AFTER_MS } from "./endpoint-findings.ts";
 import type { Finding } from "./finding.ts";
 import { restoreFindings } from "./restore-findings.ts";
 
@@ -36,7 +37,10 @@ export interface Snapshot {
   /** What running processes, and the record of restores, say is wrong. */
   reported: Finding[];
   dead_letters: number;
+  /** Flagged, or owed events and accepting none. */
   failing_endpoints: string[];
+  /** Why each of those fails, and what it is owed. */
+  endpoint_failures: FailingEndpoint[];
   /** Endpoints that work, and how many events each has refused through every retry. */
   rejected: { id: string; deliveries: number }[];
 }
@@ -71,7 +75,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     servicePulses(db),
     progressOfAll(db),
     countOpenDeadLetters(db),
-    selectEndpoints(db, { isFailing: true }, MOST_ENDPOINTS),
+    failingEndpoints(db, FAILING_AFTER_MS, MOST_ENDPOINTS),
     countExhausted(db),
     allAlarms(db),
     countInDoubt(db),
@@ -100,5 +104,6 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     dead_letters: deadLetters,
     rejected: exhausted,
     failing_endpoints: failing.map(({ id }) => id),
+    endpoint_failures: failing,
   };
 }

@@ -83,7 +83,22 @@ async function addDatabase(add: Add, { db, settings }: Context): Promise<void> {
   );
   add("quarantine_size", "Quarantined deposits that wait for a person, without dust", countOf("quarantined"));
   add("dead_letters", "Open dead letters", snapshot.dead_letters);
-  add("failing_endpoints", "Endpoints flagged as failing", snapshot.failing_endpoints.length);
+  add(
+    "failing_endpoints",
+    "Endpoints that are flagged, or owed events and accepting none",
+    snapshot.failing_endpoints.length,
+  );
+  const failures = snapshot.endpoint_failures;
+  add(
+    "failing_endpoints_owed",
+    "Events owed to those, at least",
+    failures.reduce((sum, { owed }) => sum + owed, 0),
+  );
+  add(
+    "failing_endpoints_oldest_seconds",
+    "The age of the oldest of those events",
+    Math.max(0, ...failures.map(({ oldest_seconds }) => oldest_seconds)),
+  );
   add("deliveries_due", `Deliveries whose time has come, counted up to ${due.limit}`, due.count);
   add("deliveries_oldest_due_seconds", "How long the oldest of those has waited", due.oldestSeconds);
 }

@@ -7,6 +7,7 @@ export interface Delivery {
   eventId: string;
   body: string;
   retriesUsed: number;
+  throttles: number;
   /** Claimed before the schedule wanted it. */
   isEarly: boolean;
   /** When the claim's lease ends, to the microsecond, which also tells one claim from another. */
@@ -35,8 +36,8 @@ const claim = (db: Queryable, leaseMs: number, chosen: SQL): Promise<Delivery[]>
     sql`with claimed as (
         update deliveries set due_at = ${inMs(leaseMs)}, not_before = ${inMs(leaseMs)}
         where ctid = any(array(${chosen}))
-        returning event_seq, retries_used, scheduled_at, not_before)
-      select event_seq as "eventSeq", event.id as "eventId", event.body, retries_used as "retriesUsed",
+        returning event_seq, retries_used, throttles, scheduled_at, not_before)
+      select event_seq as "eventSeq", event.id as "eventId", event.body, retries_used as "retriesUsed", throttles,
         coalesce(scheduled_at > now(), false) as "isEarly", not_before::text as lease
       from claimed, lateral (select id, body from events where seq = event_seq limit 1) event
       order by event_seq`,
@@ -103,6 +104,24 @@ export const endpointsDue = (db: Queryable, withinMs: number): Promise<{ id: str
       where deleted_at is null and due <= ${inMs(withinMs)}`,
   );
 
+const ORPHANS_STEP = 10_000;
+
+/**
+ * A commit that overlaps an endpoint's deletion leaves deliveries to it, since `emit` takes no lock.
+ * Readers skip them until this removes them. Returns whether there may be more.
+ */
+export async function deleteOrphans(db: Queryable): Promise<boolean> {
+  const { rowCount } = await db.execute(sql`delete from deliveries where ctid = any(array(
+    select orphan.ctid from endpoints, lateral (
+      select ctid from deliveries where endpoint_id = endpoints.id
+      order by due_at limit (select ${ORPHANS_STEP}::integer)) orphan
+    where deleted_at is not null limit ${ORPHANS_STEP}))`);
+  return rowCount === ORPHANS_STEP;
+}
+
+/** Of a row of `endpoints`: it gets more than probes. */
+export const isSentTo: SQL = sql`not is_failing and deleted_at is null`;
+
 const MAX_COUNTED = 10_000;
 
 /** Counting stops at a limit, so that it stays quick in a long outage. */
@@ -113,8 +132,8 @@ export async function countDue(
     sql`(select due_at from deliveries where endpoint_id = endpoints.id and due_at <= now() order by due_at limit (select ${limit}::integer)) due`;
   const rows = await rowsOf<{ count: number; oldestSeconds: number }>(
     db,
-    sql`select (select count(*)::integer from (select from endpoints, lateral ${due(MAX_COUNTED)} where not is_failing limit ${MAX_COUNTED}) counted) as count,
-      (select coalesce(extract(epoch from now() - min(due_at)), 0)::float8 from endpoints, lateral ${due(1)} where not is_failing) as "oldestSeconds"`,
+    sql`select (select count(*)::integer from (select from endpoints, lateral ${due(MAX_COUNTED)} where ${isSentTo} limit ${MAX_COUNTED}) counted) as count,
+      (select coalesce(extract(epoch from now() - min(due_at)), 0)::float8 from endpoints, lateral ${due(1)} where ${isSentTo}) as "oldestSeconds"`,
   );
   return { ...only(rows), limit: MAX_COUNTED };
 }

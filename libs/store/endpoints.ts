@@ -80,7 +80,12 @@ export async function updateEndpoint(
 
 /** The row stays, for the attempt log and the audit trail. */
 export async function deleteEndpoint(tx: Transaction, id: string): Promise<void> {
-  await updateEndpoint(tx, id, { deletedAt: sql`now()`, secret: Buffer.alloc(0), previousSecret: null });
+  await updateEndpoint(tx, id, {
+    deletedAt: sql`now()`,
+    secret: Buffer.alloc(0),
+    previousSecret: null,
+    headers: null,
+  });
   await tx.delete(deliveries).where(eq(deliveries.endpointId, id));
 }
 
@@ -96,6 +101,29 @@ export async function noteFailure(
     probeAt: sql`greatest(coalesce(probe_at, ${inMs(probeInMs)}), ${inMs(retryAfterMs)})`,
   });
 }
+
+/** Requests that hang count as failures before they time out, which a long timeout would put off. */
+export async function noteSilence(db: Queryable, id: string, forMs: number): Promise<void> {
+  const since = inMs(-forMs);
+  await db
+    .update(endpoints)
+    .set({ failuresSince: since })
+    .where(and(exists(id), sql`failures_since is null and coalesce(last_success_at <= ${since}, true)`));
+}
+
+export const allCredentials = (
+  db: Queryable,
+): Promise<Pick<Endpoint, "id" | "secret" | "previousSecret" | "headers">[]> =>
+  db
+    .select({
+      id: endpoints.id,
+      secret: endpoints.secret,
+      previousSecret: endpoints.previousSecret,
+      headers: endpoints.headers,
+    })
+    .from(endpoints)
+    .where(isNull(endpoints.deletedAt))
+    .orderBy(endpoints.id);
 
 /** True for the one dispatcher that gets to send the probe that is due. */
 export async function takeProbeTurn(tx: Transaction, id: string, intervalMs: number): Promise<boolean> {

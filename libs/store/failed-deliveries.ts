@@ -2,13 +2,15 @@ import { sql } from "drizzle-orm";
 import type { NextTry } from "../webhooks/retry-policy.ts";
 import { inMs } from "./conditions.ts";
 import { only, type Queryable, rowsOf, type Transaction } from "./database.ts";
-import { type Delivery, isAmong, isHeld } from "./deliveries.ts";
+import { type Delivery, isAmong, isHeld, isSentTo } from "./deliveries.ts";
 
 export interface Failure {
   delivery: Delivery;
   claimedAt: Date;
   next: NextTry;
   retryAfterMs: number;
+  /** For a 429 or 503: when to try again ahead of the schedule. */
+  backoffMs: number | null;
 }
 
 export async function rescheduleFailed(
@@ -17,12 +19,13 @@ export async function rescheduleFailed(
   failures: Failure[],
 ): Promise<void> {
   if (failures.length === 0) return;
-  const rows = failures.map(({ delivery, claimedAt, next, retryAfterMs }) => ({
+  const rows = failures.map(({ delivery, claimedAt, next, retryAfterMs, backoffMs }) => ({
     seq: delivery.eventSeq,
     claimed_at: claimedAt,
     kind: next.kind,
     wait_ms: next.kind === "after" ? next.waitMs : null,
     retry_after_ms: retryAfterMs,
+    backoff_ms: backoffMs === null ? null : Math.max(backoffMs, retryAfterMs),
   }));
   const heeded = inMs(sql`f.retry_after_ms`);
   const scheduled = sql`greatest(coalesce(${inMs(sql`f.wait_ms`)}, scheduled_at), ${heeded})`;
@@ -30,13 +33,14 @@ export async function rescheduleFailed(
     update deliveries set
       failures = failures + 1,
       retries_used = retries_used + (f.kind = 'after')::integer,
+      throttles = throttles + (f.backoff_ms is not null)::integer,
       failed_early = f.kind = 'as_scheduled',
       first_failed_at = coalesce(first_failed_at, f.claimed_at),
       not_before = ${heeded},
       scheduled_at = ${scheduled},
-      due_at = case when f.kind <> 'exhausted' then ${scheduled} end
+      due_at = case when f.kind <> 'exhausted' then least(${scheduled}, ${inMs(sql`f.backoff_ms`)}) end
     from json_to_recordset(${JSON.stringify(rows)})
-      as f(seq bigint, claimed_at timestamptz, kind text, wait_ms float8, retry_after_ms float8)
+      as f(seq bigint, claimed_at timestamptz, kind text, wait_ms float8, retry_after_ms float8, backoff_ms float8)
     where event_seq = f.seq and ${isHeld(
       endpointId,
       failures.map(({ delivery }) => delivery),
@@ -56,7 +60,7 @@ export async function bringForward(
   which: keyof typeof BRING_FORWARD,
 ): Promise<void> {
   await tx.execute(sql`
-    update deliveries set due_at = greatest(now(), not_before)
+    update deliveries set due_at = greatest(now(), not_before)${which === "all" ? sql`, throttles = 0` : sql``}
     where endpoint_id = ${endpointId} and failures > 0 and ${BRING_FORWARD[which]}`);
 }
 
@@ -106,5 +110,5 @@ export const countExhausted = (db: Queryable): Promise<{ id: string; deliveries:
   rowsOf(
     db,
     sql`select endpoint_id as id, count(*)::integer as deliveries from deliveries
-      where due_at is null and endpoint_id in (select id from endpoints where not is_failing) group by 1 order by 1`,
+      where due_at is null and endpoint_id in (select id from endpoints where ${isSentTo}) group by 1 order by 1`,
   );

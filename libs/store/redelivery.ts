@@ -75,7 +75,7 @@ export const oweAgain = (tx: Transaction, selection: EventSelection): Promise<Ow
     sql`with pairs as (
         insert into deliveries (event_seq, endpoint_id) ${chosenPairs(selection)}
         on conflict (event_seq, endpoint_id) do update set due_at = now(), scheduled_at = null, not_before = null,
-          first_failed_at = null, retries_used = 0, failed_early = false
+          first_failed_at = null, retries_used = 0, throttles = 0, failed_early = false
         returning endpoint_id) ${tally}`,
   );
 
@@ -91,6 +91,7 @@ export const eventsAbout = (
 > =>
   rowsOf(
     db,
-    sql`select id, type, body, coalesce((select json_agg(owed) from (select endpoint_id, due_at from deliveries where event_seq = seq) owed), '[]') as owed
+    sql`select id, type, body, coalesce((select json_agg(owed) from (select endpoint_id, due_at from deliveries
+        join endpoints on endpoints.id = endpoint_id where event_seq = seq and deleted_at is null) owed), '[]') as owed
       from events where ${isAbout(sql`${subject}::text`)} order by seq + 0`,
   );

@@ -1,5 +1,6 @@
 import type { Settings } from "../config/settings.ts";
 import type { Logger } from "../runtime/logger.ts";
+import { jittered } from "../runtime/loop.ts";
 import { logAttempts } from "../store/attempts.ts";
 import { inMs, NOW } from "../store/conditions.ts";
 import { type Database, inTransaction, type Transaction } from "../store/database.ts";
@@ -10,20 +11,25 @@ import {
   lastAcceptedEvent,
   lockEndpoint,
   noteFailure,
+  noteSilence,
   takeProbeTurn,
   updateEndpoint,
 } from "../store/endpoints.ts";
 import { countNewlyFailing, isLoneReject, rescheduleFailed } from "../store/failed-deliveries.ts";
 import { NOTHING_OWED, type WakeUp } from "../store/outbox.ts";
-import { markHealthy, enable, endRunOfFailures, flag } from "./endpoint-health.ts";
+import { enable, endRunOfFailures, flag, markHealthy } from "./endpoint-health.ts";
+import { isThrottled, maxBurstMs, nextPace, throttleBackoffMs } from "./rate-limit.ts";
 import { nextTry, retryAfterMs } from "./retry-policy.ts";
 import type { SecretBox } from "./secrets.ts";
-import { type Attempt, isSuccess, type Sender, type Target } from "./sender.ts";
+import { type Attempt, isSuccess, type Sender } from "./sender.ts";
+import { type Target, targetOf } from "./target.ts";
 
 /** A claimed delivery is started within this time or given back. */
 export const START_WITHIN_MS = 3000;
 const RECORD_WITHIN_MS = 7000;
 const FAILING_IN_A_ROW = 3;
+/** Wide, so that a retry does not land in the same part of the receiver's window again. */
+const BACKOFF_JITTER = 0.5;
 
 export interface ClaimedDelivery {
   delivery: Delivery;
@@ -46,13 +52,6 @@ export interface DeliveryTools {
   onSent(sent: Sent[]): void;
 }
 
-export const targetOf = (endpoint: LiveEndpoint, secretBox: SecretBox): Target => ({
-  url: new URL(endpoint.url),
-  secrets: [endpoint.secret, endpoint.isOverlapping ? endpoint.previousSecret : null].flatMap((sealed) =>
-    sealed ? [secretBox.open(sealed, endpoint.id)] : [],
-  ),
-});
-
 /** The bookkeeping around one endpoint's requests: what to send next, and what the answers mean. */
 export class DeliveryStore {
   constructor(
@@ -64,16 +63,22 @@ export class DeliveryStore {
     return START_WITHIN_MS + this.tools.settings.WEBHOOK_TIMEOUT + RECORD_WITHIN_MS;
   }
 
-  async claim(limit: number): Promise<{ claims: ClaimedDelivery[]; isDraining: boolean }> {
+  /** `isPaced` says that more may be due, and is waiting for its allowance. */
+  async claim(limit: number): Promise<{ claims: ClaimedDelivery[]; isPaced: boolean }> {
     const { db, settings, secretBox } = this.tools;
     const endpoint = await findEndpoint(db, this.id);
-    if (!endpoint) return { claims: [], isDraining: false };
+    if (!endpoint) return { claims: [], isPaced: false };
+    // Before any claim, so that a dispatcher with the wrong key leaves the work to the others.
     const target = targetOf(endpoint, secretBox);
     const claimedAt = new Date();
-    const isDraining = endpoint.backlogThrough !== null && !endpoint.isFailing;
-    const claimed = await claimDue(db, this.id, "current", limit, this.#leaseMs);
-    if (isDraining)
-      claimed.push(...(await inTransaction(db, (tx) => this.#claimBacklog(tx, limit - claimed.length))));
+    const isLimited = endpoint.rateLimit !== null;
+    const claimed = isLimited ? [] : await claimDue(db, this.id, "current", limit, this.#leaseMs);
+    let isPaced = !endpoint.isFailing && (isLimited || endpoint.backlogThrough !== null);
+    if (isPaced) {
+      const paced = await inTransaction(db, (tx) => this.#claimPaced(tx, limit - claimed.length));
+      claimed.push(...paced.deliveries);
+      isPaced = paced.mayHaveMore;
+    }
     if (endpoint.isProbeDue && claimed.length === 0) {
       const probe = async (tx: Transaction): Promise<Delivery[]> =>
         (await takeProbeTurn(tx, this.id, settings.WEBHOOK_PROBE_INTERVAL))
@@ -83,7 +88,7 @@ export class DeliveryStore {
     }
     return {
       claims: claimed.map((delivery) => ({ delivery, target, claimedAt, wasFlagged: endpoint.isFailing })),
-      isDraining,
+      isPaced,
     };
   }
 
@@ -94,16 +99,39 @@ export class DeliveryStore {
     return verdict === "in_doubt" ? this.#probeWithAcceptedEvent() : verdict;
   }
 
-  /** The allowance is kept in the endpoint's row, so the cap holds over all dispatchers. */
-  async #claimBacklog(tx: Transaction, room: number): Promise<Delivery[]> {
-    const rate = this.tools.settings.WEBHOOK_DRAIN_RATE;
-    const unspentMs = (await lockEndpoint(tx, this.id))?.unspentMs ?? 0;
+  /** The allowance is kept in the endpoint's row, so both rates hold over all dispatchers. */
+  async #claimPaced(
+    tx: Transaction,
+    room: number,
+  ): Promise<{ deliveries: Delivery[]; mayHaveMore: boolean }> {
+    const endpoint = await lockEndpoint(tx, this.id);
+    if (!endpoint) return { deliveries: [], mayHaveMore: false };
+    const { rateLimit } = endpoint;
+    const isDraining = endpoint.backlogThrough !== null;
+    const drainRate = this.tools.settings.WEBHOOK_DRAIN_RATE;
+    const rate = isDraining ? Math.min(drainRate, rateLimit ?? drainRate) : rateLimit;
+    if (rate === null) return { deliveries: [], mayHaveMore: true };
+    const unspentMs = Math.min(endpoint.unspentMs, rateLimit === null ? Infinity : maxBurstMs(rate));
     const allowance = Math.min(room, Math.floor((unspentMs * rate) / 1000));
-    if (allowance <= 0) return [];
-    const claimed = await claimDue(tx, this.id, "backlog", allowance, this.#leaseMs);
-    const pacedThrough = inMs((claimed.length * 1000) / rate - unspentMs);
-    await updateEndpoint(tx, this.id, claimed.length === 0 ? { backlogThrough: null } : { pacedThrough });
-    return claimed;
+    if (allowance <= 0) return { deliveries: [], mayHaveMore: true };
+
+    const claim = (part: "backlog" | "current", limit: number): Promise<Delivery[]> =>
+      claimDue(tx, this.id, part, limit, this.#leaseMs);
+    const current = rateLimit === null ? [] : await claim("current", allowance);
+    const backlog =
+      isDraining && current.length < allowance && (await claim("backlog", allowance - current.length));
+    const deliveries = [...current, ...(backlog || [])];
+    const isDrained = backlog && backlog.length === 0;
+    await updateEndpoint(tx, this.id, {
+      pacedThrough: inMs((deliveries.length * 1000) / rate - unspentMs),
+      ...(isDrained && { backlogThrough: null }),
+    });
+    return { deliveries, mayHaveMore: deliveries.length === allowance || (isDraining && !isDrained) };
+  }
+
+  /** Requests that have hung for this long are a failure, whatever their timeout. */
+  noteSilence(forMs: number): Promise<void> {
+    return noteSilence(this.tools.db, this.id, forMs);
   }
 
   async #record(tx: Transaction, sent: Sent[]): Promise<{ wakeUp: WakeUp; isFlagged: boolean } | "in_doubt"> {
@@ -125,12 +153,24 @@ export class DeliveryStore {
         claimedAt,
         next: nextTry(schedule, delivery),
         retryAfterMs: retryAfterMs(attempt.retryAfter, attempt.startedAt),
+        backoffMs: isThrottled(attempt)
+          ? jittered(throttleBackoffMs(delivery.throttles), BACKOFF_JITTER)
+          : null,
       }));
     await deleteDelivered(
       tx,
       this.id,
       accepted.map(({ delivery }) => delivery),
     );
+
+    const throttled = failures
+      .filter(({ backoffMs }) => backoffMs !== null)
+      .map(({ delivery, retryAfterMs }) => ({ throttles: delivery.throttles, retryAfterMs }));
+    const { rateLimit, pauseMs } = nextPace(endpoint.rateLimit, accepted.length, throttled);
+    if (rateLimit !== endpoint.rateLimit || pauseMs > 0) {
+      const mustWait = pauseMs > 0 || endpoint.rateLimit === null;
+      await updateEndpoint(tx, this.id, { rateLimit, ...(mustWait && { pacedThrough: inMs(pauseMs) }) });
+    }
 
     const lastAccepted = accepted.at(-1);
     if (lastAccepted) {
@@ -154,6 +194,9 @@ export class DeliveryStore {
       if (!(await isLoneReject(tx, this.id, exhausted.delivery, probeMs))) return "in_doubt";
       await markHealthy(tx, endpoint);
     }
+    // At a limited rate, no event of a long backlog may get through its retries in the time that they stand for.
+    const isOverdue = endpoint.failingForMs > schedule.reduce((sum, waitMs) => sum + waitMs, 0);
+    if (isOverdue && throttled.length > 0 && accepted.length === 0 && !endpoint.isFailing) return "in_doubt";
     return { wakeUp: NOTHING_OWED, isFlagged: endpoint.isFailing };
   }
 

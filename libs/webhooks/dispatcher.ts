@@ -1,13 +1,14 @@
 import type { Closable } from "../runtime/loop.ts";
 import { Loop } from "../runtime/loop.ts";
 import { pruneAttempts } from "../store/attempts.ts";
-import { endpointsDue } from "../store/deliveries.ts";
+import { deleteOrphans, endpointsDue } from "../store/deliveries.ts";
 import { reviveExhausted } from "../store/failed-deliveries.ts";
 import type { DeliveryTools } from "./delivery-store.ts";
 import { Lane, type LaneEvents } from "./lane.ts";
 
 const SWEEP_INTERVAL_MS = 1000;
 const SHORTEST_SWEEP_MS = 20;
+const ORPHANS_INTERVAL_MS = 5000;
 const PRUNE_INTERVAL_MS = 600_000;
 
 /** Sends what the outbox owes. Queue jobs wake it at once, and a sweep finds retries and what Redis forgot. */
@@ -15,6 +16,7 @@ export class Dispatcher implements Closable, LaneEvents {
   readonly #lanes = new Map<string, Lane>();
   readonly #sweep: Loop;
   readonly #tidy: Loop;
+  readonly #orphans: Loop;
   #closed = false;
 
   constructor(private readonly tools: DeliveryTools) {
@@ -30,6 +32,9 @@ export class Dispatcher implements Closable, LaneEvents {
       await reviveExhausted(db);
       return (await pruneAttempts(db, settings.WEBHOOK_ATTEMPT_RETENTION)) ? 100 : pruneEveryMs;
     });
+    this.#orphans = new Loop("deleting deliveries to deleted endpoints", log, async () =>
+      (await deleteOrphans(db)) ? 100 : ORPHANS_INTERVAL_MS,
+    );
   }
 
   wake(endpointIds: string[]): void {
@@ -47,7 +52,9 @@ export class Dispatcher implements Closable, LaneEvents {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.allSettled([this.#sweep, this.#tidy, ...this.#lanes.values()].map((part) => part.close()));
+    await Promise.allSettled(
+      [this.#sweep, this.#tidy, this.#orphans, ...this.#lanes.values()].map((part) => part.close()),
+    );
     await this.tools.sender.close();
   }
 }

@@ -13,6 +13,8 @@ const SHORTEST_OUTAGE_MS = 1000;
 
 const NO_FAILURES = { failuresSince: null, probeAt: null };
 const DRAIN_FROM_NOW = { backlogThrough: NOW, pacedThrough: NOW };
+/** The 503s of an outage say nothing about the rate that the receiver takes when it is up. */
+const AFTER_OUTAGE = { ...DRAIN_FROM_NOW, rateLimit: null };
 
 /** The receiver is back: what waits for a retry need not wait any longer. */
 export async function endRunOfFailures(
@@ -23,7 +25,7 @@ export async function endRunOfFailures(
   const wasOutage = endpoint.failingForMs >= probeIntervalMs;
   if (wasOutage) await bringForward(tx, endpoint.id, "all");
   else if (endpoint.failingForMs >= SHORTEST_OUTAGE_MS) await bringForward(tx, endpoint.id, "untested");
-  await updateEndpoint(tx, endpoint.id, { ...NO_FAILURES, ...(wasOutage && DRAIN_FROM_NOW) });
+  await updateEndpoint(tx, endpoint.id, { ...NO_FAILURES, ...(wasOutage && AFTER_OUTAGE) });
 }
 
 /** The receiver works, so an exhausted delivery is that event's own fault and stays where it is. */
@@ -39,7 +41,7 @@ export const startDraining = (tx: Transaction, endpointId: string): Promise<void
 export async function enable(tx: Transaction, endpoint: LiveEndpoint): Promise<void> {
   await bringForward(tx, endpoint.id, "all");
   await restartSchedules(tx, endpoint.id);
-  await updateEndpoint(tx, endpoint.id, { isFailing: false, ...NO_FAILURES, ...DRAIN_FROM_NOW });
+  await updateEndpoint(tx, endpoint.id, { isFailing: false, ...NO_FAILURES, ...AFTER_OUTAGE });
 }
 
 export async function flag(

@@ -1,11 +1,19 @@
+import { FAILING_AFTER_MS } from "../health/endpoint-findings.ts";
 import { Loop } from "../runtime/loop.ts";
 import { releaseDeliveries } from "../store/deliveries.ts";
-import { DeliveryStore, type DeliveryTools, type ClaimedDelivery, type Sent, START_WITHIN_MS } from "./delivery-store.ts";
+import {
+  type ClaimedDelivery,
+  DeliveryStore,
+  type DeliveryTools,
+  type Sent,
+  START_WITHIN_MS,
+} from "./delivery-store.ts";
+import { isThrottled } from "./rate-limit.ts";
 import { isSuccess } from "./sender.ts";
 
 const MAX_CLAIM = 500;
 const GROUPING_MS = 25;
-const DRAIN_STEP_MS = 100;
+const PACING_STEP_MS = 100;
 const IDLE_MS = 3_600_000;
 
 export interface LaneEvents {
@@ -22,6 +30,9 @@ export class Lane {
   #waiting: ClaimedDelivery[] = [];
   #sent: Sent[] = [];
   #mayHaveMore = true;
+  /** An answer that is not recorded yet asks to slow down. */
+  #isThrottled = false;
+  #silentSince = 0;
   #claimSize: number;
   #groupTimer: NodeJS.Timeout | undefined;
 
@@ -53,10 +64,12 @@ export class Lane {
     if (oldest && isStale(oldest)) await this.#giveBack();
     // Claiming first keeps the sockets busy while the answers are recorded, unless those may flag the endpoint.
     if (!this.#sent.every(({ attempt }) => isSuccess(attempt))) await this.#record();
-    const isDraining = this.#mayHaveMore && this.#hasRoom() && (await this.#claim());
+    const isPaced = this.#mayHaveMore && this.#hasRoom() && (await this.#claim());
     await this.#record();
-    if (isDraining) return DRAIN_STEP_MS;
-    return this.#waiting.length > 0 ? START_WITHIN_MS : IDLE_MS;
+    const silentMs = this.#open.size > 0 ? Date.now() - this.#silentSince : 0;
+    if (silentMs >= FAILING_AFTER_MS) await this.#store.noteSilence(silentMs);
+    if (isPaced) return PACING_STEP_MS;
+    return this.#waiting.length + this.#open.size > 0 ? START_WITHIN_MS : IDLE_MS;
   }
 
   #hasRoom(): boolean {
@@ -67,23 +80,26 @@ export class Lane {
   async #claim(): Promise<boolean> {
     this.#mayHaveMore = false;
     const limit = this.#claimSize - this.#waiting.length - this.#open.size;
-    const { claims, isDraining } = await this.#store.claim(limit);
-    this.#mayHaveMore ||= claims.length >= limit || isDraining;
+    const { claims, isPaced } = await this.#store.claim(limit);
+    this.#mayHaveMore ||= claims.length >= limit || isPaced;
     this.#waiting.push(...claims);
     this.#startWaiting();
-    return isDraining;
+    return isPaced;
   }
 
   #startWaiting(): void {
-    while (this.#open.size < this.tools.settings.WEBHOOK_CONCURRENCY) {
+    while (!this.#isThrottled && this.#open.size < this.tools.settings.WEBHOOK_CONCURRENCY) {
       const claim = this.#waiting[0];
       if (!claim || isStale(claim)) return;
       this.#waiting.shift();
+      if (this.#open.size === 0) this.#silentSince = Date.now();
       const request = this.tools.sender
         .send(claim.target, claim.delivery.eventId, claim.delivery.body)
         .then((attempt) => {
           this.#open.delete(request);
           this.#sent.push({ ...claim, attempt });
+          this.#silentSince = Date.now();
+          this.#isThrottled ||= isThrottled(attempt);
           this.#afterAnswer(isSuccess(attempt) && attempt.durationMs < START_WITHIN_MS / 20);
         });
       this.#open.add(request);
@@ -107,7 +123,11 @@ export class Lane {
     // If this fails the answers are forgotten: the leases run out, and the deliveries are sent again.
     const sent = this.#sent.splice(0);
     if (sent.length === 0) return;
+    // These were claimed at the old rate. They go back once the new one is stored.
+    const unsent = this.#isThrottled ? this.#waiting.splice(0) : [];
+    this.#isThrottled = false;
     const { wakeUp, isFlagged } = await this.#store.record(sent);
+    await this.#giveBack(unsent);
     if (isFlagged) await this.#giveBack();
     this.events.wake(wakeUp.endpoints);
     if (
@@ -117,10 +137,14 @@ export class Lane {
     }
   }
 
-  #giveBack(): Promise<void> {
-    const unsent = this.#waiting.splice(0).map(({ delivery }) => delivery);
-    return releaseDeliveries(this.tools.db, this.id, unsent);
+  #giveBack(unsent = this.#waiting.splice(0)): Promise<void> {
+    return releaseDeliveries(
+      this.tools.db,
+      this.id,
+      unsent.map(({ delivery }) => delivery),
+    );
   }
 }
 
-const isStale = ({ claimedAt }: ClaimedDelivery): boolean => Date.now() - claimedAt.getTime() >= START_WITHIN_MS;
+const isStale = ({ claimedAt }: ClaimedDelivery): boolean =>
+  Date.now() - claimedAt.getTime() >= START_WITHIN_MS;

@@ -8,40 +8,49 @@ export const newSecret = (): Buffer => randomBytes(32);
 
 export const showSecret = (secret: Buffer): string => `whsec_${secret.toString("base64")}`;
 
-/** Encrypts signing secrets at rest. Each is bound to its endpoint, so a copied one does not open. */
+const deriveKey = (secretKey: string): Buffer =>
+  Buffer.from(hkdfSync("sha256", secretKey, "", "landfall webhook secrets", 32));
+
+function decrypt(key: Buffer, sealed: Buffer, owner: string): Buffer | undefined {
+  try {
+    const decipher = createDecipheriv(CIPHER, key, sealed.subarray(0, NONCE_BYTES))
+      .setAAD(Buffer.from(owner))
+      .setAuthTag(sealed.subarray(-TAG_BYTES));
+    return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Encrypts credentials at rest. Each is bound to its owner, so a copied one does not open. */
 export class SecretBox {
   readonly #key: Buffer;
+  readonly #previousKey: Buffer | undefined;
 
-  constructor(secretKey: string, _previousKey?: string) {
-    this.#key = Buffer.from(hkdfSync("sha256", secretKey, "", "landfall webhook secrets", 32));
+  constructor(secretKey: string, previousKey?: string) {
+    this.#key = deriveKey(secretKey);
+    this.#previousKey = previousKey && previousKey !== secretKey ? deriveKey(previousKey) : undefined;
   }
 
-  seal(secret: Buffer, endpointId: string): Buffer {
+  seal(secret: Buffer, owner: string): Buffer {
     const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(Buffer.from(endpointId));
+    const cipher = createCipheriv(CIPHER, this.#key, nonce).setAAD(Buffer.from(owner));
     return Buffer.concat([nonce, cipher.update(secret), cipher.final(), cipher.getAuthTag()]);
   }
 
-  opens(sealed: Buffer, endpointId: string): boolean {
-    try {
-      this.open(sealed, endpointId);
-      return true;
-    } catch {
-      return false;
-    }
+  /** Nothing if neither key opens it. */
+  open(sealed: Buffer, owner: string): Buffer | undefined {
+    return decrypt(this.#key, sealed, owner) ?? this.#openWithPrevious(sealed, owner);
   }
 
-  open(sealed: Buffer, endpointId: string): Buffer {
-    const decipher = createDecipheriv(CIPHER, this.#key, sealed.subarray(0, NONCE_BYTES))
-      .setAAD(Buffer.from(endpointId))
-      .setAuthTag(sealed.subarray(-TAG_BYTES));
-    try {
-      return Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
-    } catch {
-      throw new Error(
-        `SECRET_KEY does not open the secret of ${endpointId}. Restore the key, or rotate the secret.`,
-      );
-    }
+  /** Nothing unless it was sealed with the previous key. */
+  reseal(sealed: Buffer, owner: string): Buffer | undefined {
+    const secret = this.#openWithPrevious(sealed, owner);
+    return secret && this.seal(secret, owner);
+  }
+
+  #openWithPrevious(sealed: Buffer, owner: string): Buffer | undefined {
+    return this.#previousKey && decrypt(this.#previousKey, sealed, owner);
   }
 }
 
@@ -57,7 +66,6 @@ export function signedHeaders(
     `v1,${createHmac("sha256", secret).update(`${id}.${timestamp}.${body}`).digest("base64")}`;
   return {
     "content-type": "application/json",
-    "user-agent": "landfall",
     "webhook-id": id,
     "webhook-timestamp": timestamp,
     "webhook-signature": secrets.map(sign).join(" "),

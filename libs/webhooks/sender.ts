@@ -1,15 +1,12 @@
 import { Agent, type Dispatcher } from "undici";
 import { describeError } from "../runtime/errors.ts";
+import { redactHeaders } from "./redact-headers.ts";
 import { signedHeaders } from "./secrets.ts";
+import type { Target } from "./target.ts";
 import type { TargetGuard } from "./target-guard.ts";
 
 const MAX_RESPONSE_BYTES = 64 * 1024;
 const LOGGED_RESPONSE_BYTES = 1024;
-
-export interface Target {
-  url: URL;
-  secrets: Buffer[];
-}
 
 export interface Attempt {
   startedAt: Date;
@@ -36,7 +33,7 @@ export class Sender {
   }
 
   /** Never rejects. It uses undici's bare handler, which spares a stream for each response. */
-  send({ url, secrets }: Target, id: string, body: string): Promise<Attempt> {
+  send({ url, secrets, headers: extraHeaders }: Target, id: string, body: string): Promise<Attempt> {
     return new Promise((resolve) => {
       const startedAt = new Date();
       const chunks: Buffer[] = [];
@@ -49,13 +46,14 @@ export class Sender {
       const finish = (error?: Error): void => {
         clearTimeout(timer);
         const kept = statusCode === null || isSuccess({ statusCode }) ? undefined : Buffer.concat(chunks);
+        const response = kept?.toString("utf8", 0, LOGGED_RESPONSE_BYTES).replaceAll("\0", "");
         resolve({
           startedAt,
           durationMs: Date.now() - startedAt.getTime(),
           statusCode,
           // Once there is a status, it is the answer, whatever becomes of the body.
           error: statusCode === null ? describeError(error) : null,
-          response: kept?.toString("utf8", 0, LOGGED_RESPONSE_BYTES).replaceAll("\0", "") ?? null,
+          response: response === undefined ? null : redactHeaders(response, extraHeaders),
           retryAfter,
         });
       };
@@ -66,7 +64,11 @@ export class Sender {
       };
       const timer = setTimeout(() => cut(`no answer within ${this.timeoutMs} ms`), this.timeoutMs);
 
-      const headers = signedHeaders(secrets, id, body, startedAt);
+      const headers = {
+        "user-agent": "landfall",
+        ...extraHeaders,
+        ...signedHeaders(secrets, id, body, startedAt),
+      };
       this.#agent.dispatch(
         { origin: url.origin, path: url.pathname + url.search, method: "POST", headers, body },
         {

@@ -1,11 +1,15 @@
 import { measureWebhooks } from "../../libs/metrics/process-metrics.ts";
+import { every } from "../../libs/runtime/loop.ts";
 import type { Service } from "../../libs/runtime/service.ts";
 import { Dispatcher } from "../../libs/webhooks/dispatcher.ts";
+import { checkKeys } from "../../libs/webhooks/key-check.ts";
 import { Sender } from "../../libs/webhooks/sender.ts";
+
+const KEY_CHECK_INTERVAL_MS = 5000;
 
 export const service: Service = {
   needs: ["SECRET_KEY"],
-  start({ db, queues, settings, secretBox, guard, log }, metrics) {
+  start({ db, queues, settings, secretBox, guard, findings, log }, metrics) {
     const sender = new Sender(guard, settings.WEBHOOK_TIMEOUT);
     const dispatcher = new Dispatcher({
       db,
@@ -15,6 +19,13 @@ export const service: Service = {
       onSent: measureWebhooks(metrics),
       log: log.child({ service: "webhook-dispatch" }),
     });
-    return [queues.work("deliveries", 4, async ({ endpoints }) => dispatcher.wake(endpoints)), dispatcher];
+    const keyCheck = every(KEY_CHECK_INTERVAL_MS, "checking the keys", log, async () =>
+      findings.report("keys", await checkKeys(db, secretBox)),
+    );
+    return [
+      queues.work("deliveries", 4, async ({ endpoints }) => dispatcher.wake(endpoints)),
+      dispatcher,
+      keyCheck,
+    ];
   },
 };

@@ -28,3 +28,12 @@ export const isFailing = async (world, { id }) =>
 
 export const owedTo = async (world, { id }) =>
   (await world.sql("select count(*)::integer from deliveries where endpoint_id = $1", [id]))[0].count;
+
+export const findingsOf = async (world, wanted) =>
+  (await world.api.get("/health/indexer")).body.findings.filter(({ kind }) => kind === wanted);
+
+/** A host name that only this resolver knows. */
+export const resolvingTo =
+  (...addresses) =>
+  async () =>
+    addresses.map((address) => ({ address, family: 4 }));

@@ -6,6 +6,7 @@ import {
   integer,
   pgTable,
   primaryKey,
+  real,
   text,
   uniqueIndex,
   uuid,
@@ -52,6 +53,8 @@ export const endpoints = pgTable("endpoints", {
   secret: bytes().notNull(),
   previousSecret: bytes(),
   previousSecretUntil: moment(),
+  /** Extra request headers, encrypted as the secrets are. */
+  headers: bytes(),
   isFailing: boolean().notNull().default(false),
   /** When the current run of failures began. Any success ends it. */
   failuresSince: moment(),
@@ -60,7 +63,9 @@ export const endpoints = pgTable("endpoints", {
   lastAcceptedSeq: bigint({ mode: "bigint" }),
   /** Deliveries due by this time are the backlog of an outage, and go at a capped rate. */
   backlogThrough: moment(),
-  /** The allowance for that backlog has been spent up to this time. */
+  /** Requests a second, since the receiver answered 429 or 503. */
+  rateLimit: real(),
+  /** The allowance under those two rates has been spent up to this time. */
   pacedThrough: moment(),
   createdAt: moment().notNull().defaultNow(),
   deletedAt: moment(),
@@ -81,6 +86,8 @@ export const deliveries = pgTable(
     firstFailedAt: moment(),
     failures: integer().notNull().default(0),
     retriesUsed: integer().notNull().default(0),
+    /** Answers of 429 or 503 since the receiver was last down. */
+    throttles: integer().notNull().default(0),
     failedEarly: boolean().notNull().default(false),
     endpointId: identifier().notNull(),
   },

@@ -48,7 +48,7 @@ export const webhookRoutes: Routes = (api, { db }) => {
     "/webhooks/:id",
     {
       schema: {
-        summary: "Change an endpoint's URL or filters",
+        summary: "Change an endpoint's URL, headers or filters",
         params: byId,
         body: endpointChanges,
         response: { 200: endpointView },

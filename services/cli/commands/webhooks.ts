@@ -9,21 +9,38 @@ import {
   rotateSecret,
 } from "../../../libs/admin/endpoints.ts";
 import { everyItem } from "../../../libs/input/paging.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
 import { numberOrText } from "../flags.ts";
 import { type Format, printJson, printRecord, printTable, say } from "../output.ts";
 import { asOperator } from "../session.ts";
 
 interface EndpointFlags extends Format {
   url?: string;
+  header?: string[];
+  clearHeaders?: boolean;
   event?: string[];
   wallet?: string;
   contract?: string;
   creator?: string;
 }
 
-const inputOf = ({ url, event, wallet, contract, creator }: EndpointFlags): object => ({
+/** No message quotes a flag, which holds a credential. */
+function headersOf({ header, clearHeaders }: EndpointFlags): object | null | undefined {
+  if (header && clearHeaders) throw refuseField("--header", "cannot be combined with --clear-headers");
+  if (!header) return clearHeaders ? null : undefined;
+  const headers = new Map<string, string>();
+  for (const line of header) {
+    const [, name, value = ""] = /^([^\s:]+):(.*)$/s.exec(line) ?? [];
+    if (!name) throw refuseField("--header", 'must be written as "name: value"');
+    if (headers.has(name)) throw refuseField(`headers.${name}`, "is given twice");
+    headers.set(name, value.trim());
+  }
+  return Object.fromEntries(headers);
+}
+
+const inputOf = ({ url, event, wallet, contract, creator, ...flags }: EndpointFlags): object => ({
   url,
+  headers: headersOf(flags),
   events: event,
   wallet,
   contract,
@@ -37,7 +54,10 @@ export async function add(url: string, flags: EndpointFlags): Promise<void> {
 
 export async function change(id: string, flags: EndpointFlags): Promise<void> {
   const input = parseInput(endpointChanges, inputOf(flags));
-  printRecord(await asOperator([], (operator) => changeEndpoint(operator, id, input)), flags);
+  printRecord(
+    await asOperator(input.headers ? ["SECRET_KEY"] : [], (operator) => changeEndpoint(operator, id, input)),
+    flags,
+  );
 }
 
 export async function list({ json }: Format): Promise<void> {
