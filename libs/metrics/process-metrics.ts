@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import type { SourcePool } from "../sources/source-pool.ts";
-import type { Sent } from "../webhooks/courier.ts";
+import type { Sent } from "../webhooks/delivery-store.ts";
 import { isSuccess } from "../webhooks/sender.ts";
 
 // Labels come from fixed sets and from the settings, never from a wallet, an endpoint or an asset.

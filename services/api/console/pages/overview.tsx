@@ -20,7 +20,7 @@ const REDIS_PATIENCE_MS = 1000;
 const CHART_LENGTHS = { hour: 48, day: 30 };
 
 /** These have a figure or a card of their own. */
-const SHOWN_ELSEWHERE = ["dead_letters", "endpoint_failing"];
+const SHOWN_ELSEWHERE = ["dead_letters"];
 
 /** The overview matters most when something is down, so it does not wait long for Redis. */
 const depthsOrNone = async (queues: Queues): Promise<QueueDepth[]> =>
