@@ -17,9 +17,13 @@ CREATE TABLE "write_counter" (
 --> statement-breakpoint
 ALTER TABLE "tokens" ADD COLUMN "suspended_at" timestamp with time zone;--> statement-breakpoint
 ALTER TABLE "addresses" ADD COLUMN "memo_text_added_at" timestamp with time zone;--> statement-breakpoint
+ALTER TABLE "deliveries" ADD COLUMN "throttles" integer DEFAULT 0 NOT NULL;--> statement-breakpoint
+ALTER TABLE "endpoints" ADD COLUMN "headers" "bytea";--> statement-breakpoint
+ALTER TABLE "endpoints" ADD COLUMN "rate_limit" real;--> statement-breakpoint
 ALTER TABLE "heartbeats" ADD COLUMN "findings" json DEFAULT '[]'::json NOT NULL;--> statement-breakpoint
 ALTER TABLE "installation" ADD COLUMN "uid" uuid DEFAULT gen_random_uuid() NOT NULL;--> statement-breakpoint
 ALTER TABLE "streams" ADD COLUMN "before_start" "int8multirange" DEFAULT '{}' NOT NULL;--> statement-breakpoint
 CREATE INDEX "dead_letters_dismissed" ON "dead_letters" USING btree ("stream_id") WHERE "dead_letters"."dismissed";--> statement-breakpoint
 -- Provider faults now travel with each process's heartbeat.
-DELETE FROM "alarms" WHERE "kind" = 'provider';
+DELETE FROM "alarms" WHERE "kind" = 'provider';--> statement-breakpoint
+ALTER TABLE "streams" DROP COLUMN "is_issuer";

@@ -95,8 +95,32 @@ groups:
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: An endpoint is flagged as failing, and its events accumulate.
+          summary: An endpoint is accepting nothing, and its events accumulate.
           runbook: docs/runbook.md#endpoint_failing
+
+      - alert: LandfallWrongSecretKey
+        expr: max(landfall_findings{kind="wrong_secret_key"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A dispatcher's SECRET_KEY does not open an endpoint's secret or headers.
+          runbook: docs/runbook.md#wrong_secret_key
+
+      - alert: LandfallDatabaseRestored
+        expr: max(landfall_findings{kind="database_restored"}) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: Postgres failed over or was restored, and recent changes may be lost.
+          runbook: docs/runbook.md#database_restored
+
+      - alert: LandfallTokensSuspended
+        expr: max(landfall_findings{kind="tokens_suspended"}) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Named tokens are refused after a restore, until an admin keeps them.
+          runbook: docs/runbook.md#tokens_suspended
 
   - name: landfall-operation
     rules:

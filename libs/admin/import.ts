@@ -11,8 +11,14 @@ import { lookUpCustomers } from "../store/addresses.ts";
 import { audit } from "../store/audit.ts";
 import { inTransaction, isUniqueViolation, Rollback, type Transaction } from "../store/database.ts";
 import { scanDeposits } from "../store/deposit-lists.ts";
-import { countGeneratedIds } from "../store/generated-ids.ts";
-import { analyseAddresses, applyStaged, beginStaging, findClashes, stageCustomers } from "../store/import.ts";
+import {
+  analyseAddresses,
+  applyStaged,
+  beginStaging,
+  countGeneratedIds,
+  findClashes,
+  stageCustomers,
+} from "../store/import.ts";
 import type { Wallet } from "../store/wallets.ts";
 import { assignDeposit } from "./quarantine.ts";
 import { requireWallet } from "./wallets.ts";

@@ -1,4 +1,4 @@
-import { desc, eq, type SQL, sql } from "drizzle-orm";
+import { desc, eq, type SQL } from "drizzle-orm";
 import type { WalletPolicy } from "../deposits/attribution.ts";
 import { type Buildable, builtOnce, type Queryable, type Transaction } from "./database.ts";
 import { wallets } from "./schema/deposits.ts";
@@ -36,6 +36,4 @@ export async function saveWallet(tx: Transaction, streamId: number, settings: Wa
     .insert(wallets)
     .values({ streamId, ...settings })
     .onConflictDoUpdate({ target: wallets.streamId, set: settings });
-  const isIssuer = sql`exists (select from unnest(${sql.param(settings.assets)}::text[]) asset where asset like '%:' || address)`;
-  await tx.update(streams).set({ isIssuer }).where(eq(streams.id, streamId));
 }

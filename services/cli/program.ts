@@ -176,7 +176,7 @@ printing(customers, "import <file>", "add a CSV file's customers, all or none")
   .requiredOption("--wallet <account>", "the wallet")
   .option(
     "--column <name=use>",
-    "read a column as muxed_id, muxed_address, memo_text or metadata, or ignore it; repeatable",
+    "read a column as customer_ref, muxed_id, muxed_address, memo_text or metadata, or ignore it; repeatable",
     collect,
   )
   .option("--dry-run", "check the file and say what would change")

@@ -66,8 +66,6 @@ export const streams = pgTable("streams", {
   acceptedGaps: spanSet().notNull().default(sql`'{}'`),
   /** History that an earlier start added, and that another system may have credited. */
   beforeStart: spanSet().notNull().default(sql`'{}'`),
-  /** A wallet that accepts an asset of its own, which RPC shows as burnt rather than received. */
-  isIssuer: boolean().notNull().default(false),
   paused: boolean().notNull().default(false),
   haltReason: text(),
   /** When the present backlog was found and how many ledgers it had, for the time left. */
