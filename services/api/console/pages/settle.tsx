@@ -59,8 +59,7 @@ const Assignee = ({ deposit }: { deposit: DepositView }): VNode => (
     <Field name="customer_ref" value={deposit.customer_ref ?? deposit.suggested_customer_ref} required />
     {deposit.possibly_settled && (
       <Confirmation name="confirm_possibly_settled" value="true">
-        The database was restored after this arrived. I have checked that it was not credited or refunded
-        before.
+        This may have been settled already. I have checked that it was not credited or refunded before.
       </Confirmation>
     )}
   </>
