@@ -16,6 +16,8 @@ export class ServiceProcess {
   readonly ready: Promise<string>;
   readonly exited: Promise<unknown>;
   readonly recentLog: string[] = [];
+  /** The lines in which a verifier says that it recorded what had been left out. */
+  readonly repairs: string[] = [];
   commits = 0;
 
   constructor(
@@ -43,6 +45,7 @@ export class ServiceProcess {
       createInterface(this.child.stdout).on("line", (line) => {
         if (this.recentLog.push(line) > KEPT_LOG_LINES) this.recentLog.shift();
         if (line.includes('"msg":"committed"')) this.commits++;
+        if (line.includes('"repaired":')) this.repairs.push(line);
         if (line.includes('"msg":"ready"')) resolve(JSON.parse(line).url);
       });
       this.exited.then(() =>

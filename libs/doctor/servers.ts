@@ -1,4 +1,4 @@
-import { openRedis } from "../queues/queues.ts";
+import { openRedis } from "../queues/redis.ts";
 import type { Context } from "../runtime/context.ts";
 import { describeError } from "../runtime/errors.ts";
 import { readInstallation } from "../store/installation.ts";
@@ -18,7 +18,7 @@ export async function checkPostgres({ db, settings }: Context): Promise<Check[]>
       server.major < 15 && fault(subject, `is version ${server.major}`, "Upgrade it to 15 or later."),
       server.encoding !== "UTF8" &&
         fault(subject, `stores text as ${server.encoding}`, "Use a database created with ENCODING 'UTF8'."),
-      server.standby && fault(subject, "is a read-only standby", "Point DATABASE_URL at the primary."),
+      server.readOnly && fault(subject, "is read-only", "Point DATABASE_URL at a primary that takes writes."),
       !server.durable &&
         warning(subject, "can forget commits in a crash", "Set fsync and synchronous_commit to on."),
       schema && fault(subject, "has another schema than this version needs", schema),
@@ -63,6 +63,9 @@ export async function checkRedis(url: string): Promise<Check[]> {
           "Set maxmemory-policy to noeviction.",
         ),
       setting("role") !== "master" && fault(subject, "is a replica", "Point REDIS_URL at the primary."),
+      Number(setting("maxmemory")) > 0 &&
+        Number(setting("used_memory")) > Number(setting("maxmemory")) &&
+        fault(subject, "is full", "Raise its maxmemory, or remove other programs' data."),
       setting("cluster_enabled") === "1" && fault(subject, "is a cluster", "Use a single primary."),
     ].flatMap((check) => check || []);
     return found.length > 0 ? found : [ok(subject, `version ${version}, no eviction`)];

@@ -8,7 +8,7 @@ import { requireInstallation } from "../store/installation.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { activeStreams, markRechecked } from "../store/streams.ts";
 import { cursorLedgerOf, ledgersOf } from "../streams/progress.ts";
-import { isEmpty, later, type Span } from "../streams/spans.ts";
+import { holds, isEmpty, later, type Span, within } from "../streams/spans.ts";
 import { reconcileSpan } from "./reconcile.ts";
 
 /** About ten minutes: a provider that leaves a payment out for less than that is found out. */
@@ -23,19 +23,25 @@ const FEW_STREAMS = 10;
 /** Some thirty times what a record costs, so that the check takes little from ingest however busy a stream is. */
 const REST_MS_A_RECORD = 2;
 
+/** A row is committed with its range, so only one in a covered range was lost. Any other was still on its way. */
+function reportRepair({ log }: Context, stream: Stream, id: string, position: bigint): void {
+  if (!holds(stream.covered, within(position))) return;
+  const [field, what] = stream.kind === "wallet" ? ["deposit", "a deposit"] : ["event", "an event"];
+  log.warn(
+    { stream: stream.address, generation: stream.generation, [field]: id, repaired: String(position) },
+    `recorded ${what} that a provider had left out`,
+  );
+}
+
 /** Each of these two yields what no provider could speak for. */
 async function* recheckWallet(context: Context, stream: Stream, span: Span): AsyncGenerator<Span> {
-  const { db, log } = context;
+  const { db } = context;
   for await (const { differences, onChain, unchecked } of reconcileSpan(context, stream, span, {
     repair: true,
     urgency: "spare",
   })) {
     for (const { kind, deposit, isRepaired } of differences) {
-      if (isRepaired)
-        log.warn(
-          { stream: stream.address, deposit: deposit?.id },
-          "recorded a deposit that a provider had left out",
-        );
+      if (isRepaired && deposit) reportRepair(context, stream, deposit.id, deposit.operationId);
       if (kind === "extra" && deposit) await raiseNotOnChain(db, stream, deposit.id);
     }
     yield* unchecked;
@@ -45,7 +51,9 @@ async function* recheckWallet(context: Context, stream: Stream, span: Span): Asy
 
 async function* recheckContract(context: Context, stream: Stream, span: Span): AsyncGenerator<Span> {
   for await (const { jobs, records, unavailable, quiet, hasMore } of reread(context, stream, span, "spare")) {
-    for (const job of jobs) await runJob(context, job);
+    for (const job of jobs)
+      for (const { id, position } of (await runJob(context, job))?.fresh ?? [])
+        reportRepair(context, stream, id, position);
     yield unavailable;
     if (!hasMore) yield { after: quiet.through, through: span.through };
     await pause(records.length * REST_MS_A_RECORD);

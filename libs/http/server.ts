@@ -1,4 +1,5 @@
-import { STATUS_CODES } from "node:http";
+import { once } from "node:events";
+import { type ServerResponse, STATUS_CODES } from "node:http";
 import fastify, {
   type FastifyError,
   type FastifyInstance,
@@ -8,10 +9,13 @@ import fastify, {
 import { z } from "zod";
 import { type Fault, parseInput, Refusal } from "../input/refusal.ts";
 import type { Logger } from "../runtime/logger.ts";
+import { atMost } from "../runtime/loop.ts";
 import { redact } from "../runtime/redact.ts";
-import { isDatabaseAway } from "../store/database.ts";
+import { isDatabaseAway, isLockTimeout } from "../store/database.ts";
+import { isReadOnly } from "../store/pool.ts";
 
 const MAX_BODY_BYTES = 64 * 1024;
+const FINISH_REQUESTS_MS = 8000;
 
 export const problemView = z
   .object({
@@ -52,9 +56,27 @@ export function explain(
   if (error.statusCode === 413) return [413, `The body is over ${routeOptions.bodyLimit} bytes.`];
   if (error.statusCode && error.statusCode < 500) return [error.statusCode, error.message];
   log.error({ err: error, route: routeOptions.url }, "a request failed");
+  if (isLockTimeout(error))
+    return [503, "Another transaction holds a lock that this needs. Try again shortly."];
+  if (isReadOnly(error)) return [503, "Postgres is read-only. Try again shortly."];
   return isDatabaseAway(error)
     ? [503, "Postgres cannot be reached. Try again shortly."]
     : [500, "The request failed. The log has the cause."];
+}
+
+/** Node would wait for a socket that never sends a request. So requests are waited for here, and then all sockets are cut. */
+function finishRequestsOnClose(server: FastifyInstance): void {
+  const open = new Set<ServerResponse>();
+  server.addHook("onRequest", (_request, { raw }, done) => {
+    open.add(raw.once("close", () => open.delete(raw)));
+    done();
+  });
+  server.addHook("preClose", async () => {
+    await atMost(
+      FINISH_REQUESTS_MS,
+      Promise.allSettled([...open].map((response) => once(response, "close"))),
+    );
+  });
 }
 
 /** A server whose routes take zod schemas, and whose errors are all problems. */
@@ -62,10 +84,12 @@ export function createServer(log: Logger): FastifyInstance {
   const server = fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 300_000,
+    forceCloseConnections: true,
     routerOptions: { maxParamLength: 200 },
     frameworkErrors: (error, _request, reply) =>
       sendProblem(reply, error.statusCode ?? 400, "The URL is malformed."),
   });
+  finishRequestsOnClose(server);
   server.setValidatorCompiler<z.ZodType>(({ schema }) => (input) => {
     try {
       return { value: parseInput(schema, input ?? {}) };

@@ -1,13 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
-import { isIP } from "node:net";
-import { Queue, UnrecoverableError, Worker } from "bullmq";
-import { Redis, type RedisOptions } from "ioredis";
-import { describeError, rootCause } from "../runtime/errors.ts";
-import { hostOf } from "../runtime/host.ts";
+import { Queue, UnrecoverableError } from "bullmq";
+import type { Redis } from "ioredis";
+import { describeError } from "../runtime/errors.ts";
 import type { Logger } from "../runtime/logger.ts";
-import type { Closable } from "../runtime/loop.ts";
+import { type Closable, every } from "../runtime/loop.ts";
 import { type AttributedJob, type DeliveriesJob, JOB_VERSION, labelOf, type RawJob } from "./jobs.ts";
+import { JOB_OVERHEAD_BYTES, QueueMemory } from "./memory.ts";
+import { rowsIn } from "./raw-jobs.ts";
+import { keepConnected, REDIS_TIMEOUT_MS } from "./redis.ts";
+import { QueueWorker } from "./worker.ts";
 
 interface Payloads {
   raw: RawJob;
@@ -15,6 +16,7 @@ interface Payloads {
   deliveries: DeliveriesJob;
 }
 export type QueueName = keyof Payloads;
+type ByName = { [Name in QueueName]: Queue<Payloads[Name]> };
 
 export interface QueueDepth {
   queue: string;
@@ -31,51 +33,78 @@ export interface FailedJob {
   remove(): Promise<void>;
 }
 
-/** How long a closing worker waits for its jobs. Those it leaves are run again. */
-const FINISH_JOBS_MS = 10_000;
+/** About what the attributor adds to a record for each row that it finds. */
+const ROW_BYTES = 1500;
+
+const bytesOf = (data: unknown): number => Buffer.byteLength(JSON.stringify(data)) + JOB_OVERHEAD_BYTES;
 
 export const freshTag = (): string => randomBytes(4).toString("hex");
 
-/** ioredis names no host in its TLS greeting, and a server behind a shared address is found by that name. */
-export function openRedis(url: string, options: RedisOptions): Redis {
-  const hostname = hostOf(url);
-  const isNamed = new URL(url).protocol === "rediss:" && !isIP(hostname);
-  return new Redis(url, { ...options, ...(isNamed && { tls: { servername: hostname } }) });
-}
-
-/** The only place that knows BullMQ. Nothing here is the truth: any job may vanish or run twice. */
+/** The way to BullMQ. Nothing here is the truth: any job may vanish or run twice. */
 export class Queues implements Closable {
   readonly redis: Redis;
-  readonly byName: { [Name in QueueName]: Queue<Payloads[Name]> };
+  readonly memory = new QueueMemory(() => this.underWay());
+  readonly workers = new Map<{ wasIdle(): boolean }, Queue>();
   onJob: ((queue: QueueName, outcome: "completed" | "failed", seconds: number) => void) | undefined;
+  #opened: { prefix: string; byName: ByName } | undefined;
   #lastWakeUp: Promise<unknown> | undefined;
 
   constructor(
     private readonly url: string,
     private readonly log: Logger,
+    private readonly findPrefix: () => Promise<string>,
   ) {
-    this.redis = this.#connect({ maxRetriesPerRequest: 1, commandTimeout: 10_000 });
-    this.byName = {
-      raw: this.#open("raw"),
-      attributed: this.#open("attributed"),
-      deliveries: this.#open("deliveries"),
-    };
+    this.redis = keepConnected(url, log, { maxRetriesPerRequest: 1, commandTimeout: REDIS_TIMEOUT_MS });
   }
 
-  /** Returns the jobs' ids, which they keep on every queue. */
-  addRaw(jobs: RawJob[], repairTag?: string): Promise<string[]> {
+  /** The prefix may have to come from Postgres. `prefix`, `byName`, `work` and `onStreamsChanged` need this done first. */
+  async open(): Promise<ByName> {
+    const prefix = this.#opened?.prefix ?? (await this.findPrefix());
+    this.#opened ??= {
+      prefix,
+      byName: {
+        raw: this.#openQueue("raw", prefix),
+        attributed: this.#openQueue("attributed", prefix),
+        deliveries: this.#openQueue("deliveries", prefix),
+      },
+    };
+    return this.byName;
+  }
+
+  get prefix(): string {
+    return this.#required.prefix;
+  }
+
+  get byName(): ByName {
+    return this.#required.byName;
+  }
+
+  /** Waits for room in Redis. Returns the jobs' ids, which they keep on every queue. */
+  async addRaw(jobs: RawJob[], repairTag?: string): Promise<string[]> {
+    const { raw } = await this.open();
     // Not `addBulk`, whose pipeline costs more than a small job does.
     return Promise.all(
       jobs.map(async (job) => {
         const { id, name } = labelOf(job, repairTag);
-        await this.byName.raw.add(name, job, { jobId: id });
+        const bytes = bytesOf(job);
+        const onceAttributed = job.records.reduce((sum, record) => sum + rowsIn(record) * ROW_BYTES, bytes);
+        await this.memory.admit(id, onceAttributed, job.records.length > 1, () =>
+          raw.add(name, job, { jobId: id, ...this.memory.retentionFor(bytes) }),
+        );
         return id;
       }),
     );
   }
 
   async addAttributed(label: { id?: string; name: string }, job: AttributedJob): Promise<void> {
-    await this.byName.attributed.add(label.name, job, { jobId: label.id });
+    const { deposits, events, ...rest } = job;
+    // Estimated, since encoding a run twice would cost a tenth of the attributor's time.
+    const bytes = [...deposits, ...events].reduce(
+      (sum, { raw }) => sum + raw.length + ROW_BYTES,
+      bytesOf(rest),
+    );
+    const { attributed } = await this.open();
+    await attributed.add(label.name, job, { jobId: label.id, ...this.memory.retentionFor(bytes) });
   }
 
   /** Not awaited: the sweep sends what a lost wake-up would have. */
@@ -90,8 +119,10 @@ export class Queues implements Closable {
   }): void {
     if (endpoints.length === 0) return;
     const name = count === 1 ? firstEventId : `${count} events from ${firstEventId}`;
-    this.#lastWakeUp = this.byName.deliveries
-      .add(name, { v: JOB_VERSION, endpoints }, { jobId: `${firstEventId}-${freshTag()}` })
+    const job = { v: JOB_VERSION, endpoints };
+    const options = { jobId: `${firstEventId}-${freshTag()}`, ...this.memory.retentionFor(bytesOf(job)) };
+    this.#lastWakeUp = this.open()
+      .then(({ deliveries }) => deliveries.add(name, job, options))
       .catch((error: unknown) => this.log.warn({ err: error }, "could not wake the dispatchers"));
   }
 
@@ -99,34 +130,42 @@ export class Queues implements Closable {
   async underWay(): Promise<Set<string>> {
     const idsIn = (queue: Queue): Promise<string[]> =>
       queue.getRanges(["waiting", "active", "delayed", "prioritized"], 0, -1);
-    return new Set([...(await idsIn(this.byName.raw)), ...(await idsIn(this.byName.attributed))]);
+    const { raw, attributed } = await this.open();
+    return new Set([...(await idsIn(raw)), ...(await idsIn(attributed))]);
   }
 
   /** Not awaited either: pollers also look for changes by themselves. */
   wakePollers(): void {
-    this.#lastWakeUp = this.redis.publish(this.#streamsChannel, "").catch(() => {});
+    this.#lastWakeUp = this.open()
+      .then(() => this.redis.publish(this.#streamsChannel, ""))
+      .catch(() => {});
   }
 
   onStreamsChanged(listener: () => void): Closable {
-    const subscriber = this.#connect({ maxRetriesPerRequest: null }).on("message", listener);
-    subscriber.subscribe(this.#streamsChannel).catch(() => {});
-    return { close: async () => subscriber.disconnect() };
+    const channel = this.#streamsChannel;
+    const subscriber = keepConnected(this.url, this.log, { autoResubscribe: false })
+      .on("message", listener)
+      .on("ready", () => subscriber.subscribe(channel).catch(() => {}));
+    // A connection that only listens would never learn that it has gone silent.
+    const pings = every(REDIS_TIMEOUT_MS, "pinging Redis", this.log, async () => {
+      if (subscriber.status === "ready") subscriber.ping().catch(() => {});
+    });
+    return { close: () => pings.close().then(() => subscriber.disconnect()) };
   }
 
   /** Channels are shared by all of a server's databases. */
   get #streamsChannel(): string {
-    return `landfall:${this.redis.options.db}:streams`;
+    return `${this.prefix}:${this.redis.options.db}:streams`;
   }
 
   async retains(id: string): Promise<boolean> {
-    return (
-      (await this.byName.raw.getJobState(id)) !== "unknown" ||
-      (await this.byName.attributed.getJobState(id)) !== "unknown"
-    );
+    const { raw, attributed } = await this.open();
+    return (await raw.getJobState(id)) !== "unknown" || (await attributed.getJobState(id)) !== "unknown";
   }
 
   async failedJobs(): Promise<FailedJob[]> {
-    const jobs = [...(await this.byName.raw.getFailed()), ...(await this.byName.attributed.getFailed())];
+    const { raw, attributed } = await this.open();
+    const jobs = [...(await raw.getFailed()), ...(await attributed.getFailed())];
     return jobs.map((job) => ({
       id: job.id ?? "",
       data: job.data,
@@ -135,9 +174,9 @@ export class Queues implements Closable {
     }));
   }
 
-  depths(): Promise<QueueDepth[]> {
+  async depths(): Promise<QueueDepth[]> {
     return Promise.all(
-      Object.entries(this.byName).map(async ([name, queue]) => {
+      Object.entries(await this.open()).map(async ([name, queue]) => {
         const {
           waiting = 0,
           active = 0,
@@ -163,9 +202,12 @@ export class Queues implements Closable {
     concurrency: number,
     handle: (data: Payloads[Name], label: { id?: string; name: string }) => Promise<unknown>,
   ): Closable {
-    const connection = this.#connect({ maxRetriesPerRequest: null });
-    const worker = new Worker<Payloads[Name]>(
+    const { prefix, byName } = this;
+    const connection = keepConnected(this.url, this.log, { maxRetriesPerRequest: null });
+    const worker = new QueueWorker<Payloads[Name]>(
       name,
+      { connection, prefix, concurrency },
+      this.log,
       async (job) => {
         const startedAt = performance.now();
         let outcome: "completed" | "failed" = "completed";
@@ -182,58 +224,38 @@ export class Queues implements Closable {
           this.onJob?.(name, outcome, (performance.now() - startedAt) / 1000);
         }
       },
-      // BullMQ's own times would leave a dead worker's jobs waiting for a minute.
-      {
-        connection,
-        concurrency,
-        lockDuration: 8000,
-        stalledInterval: 4000,
-        runRetryDelay: 1000,
-        autorun: false,
-      },
     );
-    worker.on("error", (error) => this.log.debug({ err: error, queue: name }, "worker error"));
-    const running = worker.run().catch((error: unknown) => worker.emit("error", rootCause(error)));
+    this.workers.set(worker, byName[name]);
     return {
-      // BullMQ's graceful close never ends if Redis goes away during it, so the waiting is done here.
-      close: async () => {
-        await worker.pause(true);
-        if (connection.status === "ready") {
-          worker
-            .getBackend()
-            .disconnectBlocking(false)
-            .catch(() => {});
-          const lost = once(connection, "close", { signal: AbortSignal.timeout(FINISH_JOBS_MS) });
-          await Promise.race([running, lost.catch(() => {})]);
-        }
-        await worker.close(true);
-        connection.disconnect();
+      close: () => {
+        this.workers.delete(worker);
+        return worker.close();
       },
     };
   }
 
   async close(): Promise<void> {
+    this.memory.stopWaiting();
     await this.#lastWakeUp;
-    await Promise.all(Object.values(this.byName).map((queue) => queue.close()));
+    await Promise.all(Object.values(this.#opened?.byName ?? {}).map((queue) => queue.close()));
     this.redis.disconnect();
   }
 
-  #connect(options: RedisOptions): Redis {
-    const redis = openRedis(this.url, { ...options, retryStrategy: (times) => Math.min(times * 200, 2000) });
-    return redis.on("error", (error) => this.log.warn({ err: error }, "cannot reach Redis"));
+  get #required(): { prefix: string; byName: ByName } {
+    if (!this.#opened) throw new Error("the queues have not been opened");
+    return this.#opened;
   }
 
-  #open<Name extends QueueName>(name: Name): Queue<Payloads[Name]> {
+  #openQueue<Name extends QueueName>(name: Name, prefix: string): Queue<Payloads[Name]> {
     const queue = new Queue<Payloads[Name]>(name, {
       connection: this.redis,
+      prefix,
       skipWaitingForReady: true,
       skipVersionCheck: true,
       streams: { events: { maxLen: 1000 } },
       defaultJobOptions: {
         attempts: 3,
         backoff: { type: "exponential", delay: 500, jitter: 0.25 },
-        removeOnComplete: 50,
-        removeOnFail: 100,
       },
     });
     return queue.on("error", () => {});

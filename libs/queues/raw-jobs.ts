@@ -8,7 +8,7 @@ const MOST_SINGLE_JOBS = 50;
 const MOST_ROWS_IN_A_RUN = 1000;
 
 /** One contract call can pay a wallet some dozens of times. */
-const rowsIn = ({ raw }: SourceRecord): number =>
+export const rowsIn = ({ raw }: { raw: unknown }): number =>
   (isFields(raw) && Array.isArray(raw.asset_balance_changes) && raw.asset_balance_changes.length) || 1;
 
 export const isBacklog = (records: SourceRecord[]): boolean => records.length > MOST_SINGLE_JOBS;

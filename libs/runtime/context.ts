@@ -5,18 +5,23 @@ import { ProcessFindings } from "../health/process-findings.ts";
 import { Queues } from "../queues/queues.ts";
 import { SourcePool } from "../sources/source-pool.ts";
 import { type Database, inTransaction, openDatabase, type Transaction } from "../store/database.ts";
+import { queuePrefix } from "../store/installation.ts";
 import { SecretBox } from "../webhooks/secrets.ts";
 import { type Resolver, TargetGuard } from "../webhooks/target-guard.ts";
+import { Liveness } from "./liveness.ts";
 import type { Logger } from "./logger.ts";
+
+/** A caller who has given up cannot be told from one who waits, so neither holds a connection for long. */
+const REQUEST_LOCK_TIMEOUT_MS = 5000;
 
 /** What one process shares among its services. A connection is made when it is first used. */
 export class Context {
   readonly instance = randomUUID();
   readonly findings = new ProcessFindings();
   readonly guard: TargetGuard;
-  #db: Database | undefined;
-  #queues: Queues | undefined;
-  #pool: SourcePool | undefined;
+  readonly liveness = new Liveness();
+  /** One object, so that `forRequests` shares it. */
+  private readonly opened: { db?: Database; requestDb?: Database; queues?: Queues; pool?: SourcePool } = {};
   readonly pools: SourcePool[] = [];
 
   constructor(
@@ -28,8 +33,18 @@ export class Context {
   }
 
   get db(): Database {
-    this.#db ??= openDatabase(needed(this.settings, "DATABASE_URL"), this.log);
-    return this.#db;
+    this.opened.db ??= openDatabase(needed(this.settings, "DATABASE_URL"), this.log);
+    return this.opened.db;
+  }
+
+  /** The same context with Postgres connections of its own, so that requests cannot take those that ingest needs. */
+  forRequests(): Context {
+    this.opened.requestDb ??= openDatabase(
+      needed(this.settings, "DATABASE_URL"),
+      this.log,
+      REQUEST_LOCK_TIMEOUT_MS,
+    );
+    return Object.create(this, { db: { value: this.opened.requestDb } });
   }
 
   get passphrase(): string {
@@ -41,13 +56,16 @@ export class Context {
   }
 
   get queues(): Queues {
-    this.#queues ??= new Queues(needed(this.settings, "REDIS_URL"), this.log);
-    return this.#queues;
+    const { settings, log } = this;
+    this.opened.queues ??= new Queues(needed(settings, "REDIS_URL"), log, () =>
+      queuePrefix(this.db, settings),
+    );
+    return this.opened.queues;
   }
 
   get pool(): SourcePool {
-    this.#pool ??= this.openPool();
-    return this.#pool;
+    this.opened.pool ??= this.openPool();
+    return this.opened.pool;
   }
 
   /** Providers with a state of their own, which their user may close early. The request budget is shared all the same. */
@@ -67,11 +85,10 @@ export class Context {
   }
 
   async close(): Promise<void> {
-    await Promise.all([
-      ...this.pools.map((pool) => pool.close()),
-      this.#queues?.close(),
-      this.#db?.$client.end(),
-    ]);
+    const { opened } = this;
+    // The queues go first, since a last wake-up may need their prefix from Postgres.
+    await Promise.all([...this.pools.map((pool) => pool.close()), opened.queues?.close()]);
+    await Promise.all([opened.db?.$client.end(), opened.requestDb?.$client.end()]);
   }
 }
 

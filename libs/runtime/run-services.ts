@@ -7,11 +7,13 @@ import { isDatabaseAway } from "../store/database.ts";
 import { signOff } from "../store/heartbeats.ts";
 import { bindNetwork } from "../store/installation.ts";
 import { NEWER_SCHEMA, schemaFault } from "../store/migrations.ts";
+import { isReadOnly } from "../store/pool.ts";
 import type { Context } from "./context.ts";
 import { describeError } from "./errors.ts";
 import { startHeartbeat } from "./heartbeat.ts";
 import type { Closable } from "./loop.ts";
 import { every, pause } from "./loop.ts";
+import { startSelfCheck } from "./self-check.ts";
 import type { Service } from "./service.ts";
 
 const SCHEMA_INTERVAL_MS = 10_000;
@@ -21,11 +23,13 @@ const unreachable = (error: unknown): string => `Postgres cannot be reached: ${d
 const databaseFault = ({ db }: Context): Promise<string | undefined> => schemaFault(db).catch(unreachable);
 
 /** Postgres can go away just after the schema was checked. Another network is no reason to wait, and throws. */
-async function bindingFault({ db, passphrase }: Context): Promise<string | undefined> {
+async function bindingFault({ db, passphrase, queues }: Context): Promise<string | undefined> {
   try {
     await bindNetwork(db, passphrase);
+    await queues.open();
     return undefined;
   } catch (error) {
+    if (isReadOnly(error)) return "Postgres is read-only.";
     if (!isDatabaseAway(error)) throw error;
     return unreachable(error);
   }
@@ -74,7 +78,7 @@ export async function runServices(
     return hasWorkers && context.queues.redis.status !== "ready" ? "Redis cannot be reached." : undefined;
   };
   try {
-    for (const service of services.values()) await service.serve?.(server, context);
+    for (const service of services.values()) await service.serve?.(server, context.forRequests());
     healthRoutes(server, context, whyUnready, report);
     await server.ready();
     const url = await server.listen({ host: settings.HOST, port: settings.PORT }).catch((error: unknown) => {
@@ -84,6 +88,7 @@ export async function runServices(
     if (stop.aborted) return;
     workers = [
       ...startHeartbeat(context, names),
+      ...startSelfCheck(context, names, hasWorkers),
       ...[...services.values()].flatMap((service) => service.start?.(context, metrics) ?? []),
     ];
     // What this version writes may be wrong for a newer schema, and whatever it leaves undone is done by the next.
@@ -91,6 +96,7 @@ export async function runServices(
       const fault = workers.length > 0 && (await schemaFault(db));
       if (fault !== NEWER_SCHEMA) return;
       log.error(`${fault} Its work has stopped.`);
+      context.queues.memory.stopWaiting();
       await Promise.allSettled(workers.splice(0).map((part) => part.close()));
     };
     running = [every(SCHEMA_INTERVAL_MS, "checking the schema", log, watchSchema)];
@@ -102,6 +108,7 @@ export async function runServices(
     if (!(error instanceof Refusal)) log.fatal({ err: error }, "could not start");
     throw error;
   } finally {
+    context.queues.memory.stopWaiting();
     await Promise.allSettled([
       server.close(),
       ...[...(running ?? []), ...workers].map((part) => part.close()),

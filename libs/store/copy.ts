@@ -2,7 +2,8 @@ import { pipeline } from "node:stream/promises";
 import { getTableName, sql, type Table } from "drizzle-orm";
 import { toSnakeCase } from "drizzle-orm/casing";
 import { from as copyFrom } from "pg-copy-streams";
-import { APPLICATION_NAME, type Database, STUCK_TRANSACTION_SECONDS, type Transaction } from "./database.ts";
+import { type Database, STUCK_TRANSACTION_SECONDS, type Transaction } from "./database.ts";
+import { APPLICATION_NAME } from "./pool.ts";
 
 type Value = string | number | bigint | boolean | Buffer | Date | null | undefined;
 
@@ -49,11 +50,11 @@ export async function copyInto<T extends Table, Item>(
   }, stream);
 }
 
-/** No Postgres timeout fires while COPY waits for a frozen client, and its rows would block other writers. */
-export async function endStuckCopies(db: Database): Promise<void> {
+/** No Postgres timeout fires while COPY or a half-sent statement waits for a silent client, and its locks would block other writers. */
+export async function endStuckStatements(db: Database): Promise<void> {
   await db.execute(sql`
     select pg_terminate_backend(pid) from pg_stat_activity
     where datname = current_database() and usename = current_user and application_name = ${APPLICATION_NAME}
-      and state = 'active' and wait_event = 'ClientRead' and query like 'copy %'
+      and state = 'active' and wait_event = 'ClientRead'
       and query_start < now() - make_interval(secs => ${STUCK_TRANSACTION_SECONDS})`);
 }

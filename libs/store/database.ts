@@ -1,32 +1,19 @@
 import type { SQL } from "drizzle-orm";
 import { drizzle, type NodePgDatabase } from "drizzle-orm/node-postgres";
-import pg from "pg";
+import type pg from "pg";
 import { rootCause } from "../runtime/errors.ts";
 import type { Logger } from "../runtime/logger.ts";
+import { isReadOnly, Pool } from "./pool.ts";
 
-export type Database = NodePgDatabase & { $client: pg.Pool };
+export type Database = NodePgDatabase & { $client: Pool };
 export type Transaction = NodePgDatabase & { $client: pg.PoolClient };
 export type Queryable = Database | Transaction;
-
-export const APPLICATION_NAME = "landfall";
 
 /** A process that freezes inside a transaction loses its locks after this long. */
 export const STUCK_TRANSACTION_SECONDS = 10;
 
-export function openDatabase(url: string, log: Logger): Database {
-  const pool = new pg.Pool({
-    connectionString: url,
-    application_name: APPLICATION_NAME,
-    max: 10,
-    keepAlive: true,
-    keepAliveInitialDelayMillis: 10_000,
-    connectionTimeoutMillis: 10_000,
-  });
-  pool.on("error", (error) => log.warn({ err: error }, "an idle Postgres connection was lost"));
-  // A client in use reports its loss through its query. Without a listener it would also end the process.
-  pool.on("connect", (client) => client.on("error", () => {}));
-  return drizzle(pool, { casing: "snake_case" });
-}
+export const openDatabase = (url: string, log: Logger, lockTimeoutMs?: number): Database =>
+  drizzle(new Pool(url, log, lockTimeoutMs), { casing: "snake_case" });
 
 const sessions = new WeakMap<pg.PoolClient, Transaction>();
 
@@ -39,11 +26,12 @@ export async function inTransaction<Result>(
   const client = await db.$client.connect();
   const tx = sessions.get(client) ?? drizzle(client, { casing: "snake_case" });
   sessions.set(client, tx);
-  let broken = false;
+  const { lockTimeoutMs } = db.$client;
+  let broken: Error | boolean = false;
   try {
     // On a large table the planner's guesses turn JIT on, which then takes seconds over a query of milliseconds.
     await client.query(
-      `begin isolation level ${isolation}; set local jit = off; set local idle_in_transaction_session_timeout = '${STUCK_TRANSACTION_SECONDS}s'`,
+      `begin isolation level ${isolation}; set local jit = off; set local idle_in_transaction_session_timeout = '${STUCK_TRANSACTION_SECONDS}s'${lockTimeoutMs ? `; set local lock_timeout = ${lockTimeoutMs}` : ""}`,
     );
     const result = await work(tx);
     await client.query("commit");
@@ -52,6 +40,7 @@ export async function inTransaction<Result>(
     await client.query("rollback").catch(() => {
       broken = true;
     });
+    if (isReadOnly(error)) broken = rootCause(error);
     throw error;
   } finally {
     client.release(broken);
@@ -106,6 +95,8 @@ export function only<Row>(rows: Row[]): Row {
 }
 
 export const isUniqueViolation = (error: unknown): boolean => rootCause(error).code === "23505";
+
+export const isLockTimeout = (error: unknown): boolean => rootCause(error).code === "55P03";
 
 export function isDatabaseAway(error: unknown): boolean {
   const { code = "", message } = rootCause(error);

@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
-import { refuseField } from "../input/refusal.ts";
+import type { Settings } from "../config/settings.ts";
+import { Refusal, refuseField } from "../input/refusal.ts";
 import { builtOnce, type Database, only, type Queryable, type Transaction } from "./database.ts";
 import { installation } from "./schema/streams.ts";
 
@@ -14,6 +15,14 @@ export const readInstallation = async (db: Queryable): Promise<Installation | un
 
 export const requireInstallation = async (db: Queryable): Promise<Installation> =>
   only(await selectInstallation(db));
+
+/** What keeps this installation's queues apart from others' in one Redis. */
+export async function queuePrefix(db: Database, { QUEUE_PREFIX }: Settings): Promise<string> {
+  if (QUEUE_PREFIX) return QUEUE_PREFIX;
+  const uid = (await readInstallation(db))?.uid;
+  if (!uid) throw new Refusal("unavailable", "There are no queues until a service has started.");
+  return `landfall-${uid}`;
+}
 
 /** Ties an empty database to a network, and refuses any other network afterwards. */
 export async function bindNetwork(db: Database, passphrase: string): Promise<void> {

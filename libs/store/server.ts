@@ -5,7 +5,7 @@ interface Server {
   major: number;
   encoding: string;
   durable: boolean;
-  standby: boolean;
+  readOnly: boolean;
 }
 
 export const describeServer = async (db: Database): Promise<Server> =>
@@ -13,6 +13,6 @@ export const describeServer = async (db: Database): Promise<Server> =>
     await rowsOf<Server>(
       db,
       sql`select current_setting('server_version_num')::integer / 10000 as major, current_setting('server_encoding') as encoding,
-          current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off' as durable, pg_is_in_recovery() as standby`,
+          current_setting('fsync') = 'on' and current_setting('synchronous_commit') <> 'off' as durable, current_setting('transaction_read_only') = 'on' as "readOnly"`,
     ),
   );

@@ -40,16 +40,25 @@ const withinPolicy = (html: string): string =>
 
 export async function bullBoard(server: FastifyInstance, context: Context): Promise<void> {
   const serverAdapter = new FastifyAdapter().setBasePath(BASE_PATH);
-  createBullBoard({
+  const board = createBullBoard({
     serverAdapter,
-    queues: Object.entries(context.queues.byName).map(
-      ([name, queue]) =>
-        new BullMQAdapter(queue, { description: DESCRIPTIONS[name as keyof typeof DESCRIPTIONS] }),
-    ),
+    queues: [],
     options: { uiConfig: { boardTitle: "Landfall queues" } },
   });
   await server.register(async (scope) => {
     scope.addHook("onRequest", requireToken(context, "page"));
+    // Not sooner, since the queues' prefix is in a database that may start after this process.
+    let hasQueues = false;
+    scope.addHook("onRequest", async () => {
+      if (hasQueues) return;
+      board.setQueues(
+        Object.entries(await context.queues.open()).map(
+          ([name, queue]) =>
+            new BullMQAdapter(queue, { description: DESCRIPTIONS[name as keyof typeof DESCRIPTIONS] }),
+        ),
+      );
+      hasQueues = true;
+    });
     scope.addHook("onSend", async (_request, reply, payload) => {
       const isPage = String(reply.getHeader("content-type")).startsWith("text/html");
       reply.headers(HEADERS);

@@ -1,7 +1,7 @@
 import { commitJob } from "../../libs/pipeline/commit.ts";
 import { every } from "../../libs/runtime/loop.ts";
 import type { Service } from "../../libs/runtime/service.ts";
-import { endStuckCopies } from "../../libs/store/copy.ts";
+import { endStuckStatements } from "../../libs/store/copy.ts";
 import { compactTallies } from "../../libs/store/deposit-totals.ts";
 import { placeBatches } from "../../libs/store/feed.ts";
 import { forgetDeadInstances } from "../../libs/store/heartbeats.ts";
@@ -33,7 +33,7 @@ export const service: Service = {
       return summary;
     });
     const housekeeping = every(HOUSEKEEPING_INTERVAL_MS, "housekeeping", log, async () => {
-      await endStuckCopies(db);
+      await endStuckStatements(db);
       await placeBatches(db);
       await compactTallies(db);
       await forgetDeadInstances(db);

@@ -34,7 +34,10 @@ export async function boardJobs(world, queue, status) {
 
 /** Fails the next job on a queue for good, as a worker does once its attempts are used up. */
 export async function failNextJob(world, queue) {
-  const worker = new Worker(queue, null, { connection: { url: world.env.REDIS_URL } });
+  const worker = new Worker(queue, null, {
+    connection: { url: world.env.REDIS_URL },
+    prefix: world.context.queues.prefix,
+  });
   const job = await worker.getNextJob("test");
   await job.moveToFailed(new UnrecoverableError("the disk was full"), "test", false);
   await worker.close();

@@ -128,7 +128,10 @@ export async function startWorld({
     await Promise.all(instances.map((instance) => instance.stop()));
     await Promise.all([context.close(), ...providers.map((provider) => provider.close())]);
   });
-  if (migrated) await bindNetwork(context.db, context.passphrase);
+  if (migrated) {
+    await bindNetwork(context.db, context.passphrase);
+    await context.queues.open();
+  }
   if (services.length > 0) await world.start(services);
   return world;
 }
