@@ -7,7 +7,7 @@ import { type Closable, every } from "../runtime/loop.ts";
 import { type AttributedJob, type DeliveriesJob, JOB_VERSION, labelOf, type RawJob } from "./jobs.ts";
 import { JOB_OVERHEAD_BYTES, QueueMemory } from "./memory.ts";
 import { rowsIn } from "./raw-jobs.ts";
-import { keepConnected, REDIS_TIMEOUT_MS } from "./redis.ts";
+import { keepConnected } from "./redis.ts";
 import { QueueWorker } from "./worker.ts";
 
 interface Payloads {
@@ -35,6 +35,8 @@ export interface FailedJob {
 
 /** About what the attributor adds to a record for each row that it finds. */
 const ROW_BYTES = 1500;
+const COMMAND_TIMEOUT_MS = 10_000;
+const PING_INTERVAL_MS = 5000;
 
 const bytesOf = (data: unknown): number => Buffer.byteLength(JSON.stringify(data)) + JOB_OVERHEAD_BYTES;
 
@@ -54,7 +56,7 @@ export class Queues implements Closable {
     private readonly log: Logger,
     private readonly findPrefix: () => Promise<string>,
   ) {
-    this.redis = keepConnected(url, log, { maxRetriesPerRequest: 1, commandTimeout: REDIS_TIMEOUT_MS });
+    this.redis = keepConnected(url, log, { maxRetriesPerRequest: 1, commandTimeout: COMMAND_TIMEOUT_MS });
   }
 
   /** The prefix may have to come from Postgres. `prefix`, `byName`, `work` and `onStreamsChanged` need this done first. */
@@ -147,7 +149,7 @@ export class Queues implements Closable {
       .on("message", listener)
       .on("ready", () => subscriber.subscribe(channel).catch(() => {}));
     // A connection that only listens would never learn that it has gone silent.
-    const pings = every(REDIS_TIMEOUT_MS, "pinging Redis", this.log, async () => {
+    const pings = every(PING_INTERVAL_MS, "pinging Redis", this.log, async () => {
       if (subscriber.status === "ready") subscriber.ping().catch(() => {});
     });
     return { close: () => pings.close().then(() => subscriber.disconnect()) };

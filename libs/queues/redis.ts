@@ -3,8 +3,8 @@ import { Redis, type RedisOptions } from "ioredis";
 import { hostOf } from "../runtime/host.ts";
 import type { Logger } from "../runtime/logger.ts";
 
-/** Longer than the 5 s for which a BullMQ worker blocks. */
-export const REDIS_TIMEOUT_MS = 10_000;
+/** Longer than a BullMQ worker blocks, which is 5 s, or 10 s after an error. */
+const SILENCE_TIMEOUT_MS = 12_000;
 
 /** ioredis names no host in its TLS greeting, and a server behind a shared address is found by that name. */
 export function openRedis(url: string, options: RedisOptions): Redis {
@@ -17,7 +17,7 @@ export function openRedis(url: string, options: RedisOptions): Redis {
 export function keepConnected(url: string, log: Logger, options: RedisOptions): Redis {
   const redis: Redis = openRedis(url, {
     ...options,
-    socketTimeout: REDIS_TIMEOUT_MS,
+    socketTimeout: SILENCE_TIMEOUT_MS,
     // Once is enough, however many commands were refused.
     reconnectOnError: ({ message }) =>
       !redis.stream?.writableEnded && /\b(READONLY|MASTERDOWN)\b/.test(message),
