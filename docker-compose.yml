@@ -76,7 +76,7 @@ x-service: &service
 services:
   postgres:
     image: postgres:17
-    # Each Landfall process opens up to 10 connections.
+    # Each Landfall process opens up to 11 connections, and the API up to 22.
     command: [postgres, -c, max_connections=300]
     environment:
       POSTGRES_USER: landfall

@@ -105,7 +105,7 @@ test("the image holds the package without its build tools, for Node 24 and a use
 
 test("the pods wait for the migration and credit a deposit, and KEDA's triggers see each backlog", async () => {
   const network = await startSimulator();
-  const { url: REDIS_URL, redis } = await ownRedis();
+  const { url: REDIS_URL } = await ownRedis();
   const DATABASE_URL = await ownPostgres({ migrated: false });
   const objects = await kustomize("k8s/overlays/keda");
   Object.assign(ofKind(objects, "ConfigMap")[0].data, SETTINGS);
@@ -127,8 +127,14 @@ test("the pods wait for the migration and credit a deposit, and KEDA's triggers 
   const postgres = new pg.Client(DATABASE_URL);
   await postgres.connect();
   onTestFinished(() => postgres.end());
-  const measure = async ({ type, metadata }) =>
-    type === "redis" ? redis.llen(metadata.listName) : +(await postgres.query(metadata.query)).rows[0].count;
+  const [service] = ofKind(objects, "Service");
+  const measure = async ({ type, metadata }) => {
+    if (type === "postgresql") return +(await postgres.query(metadata.query)).rows[0].count;
+    const { host, pathname } = new URL(metadata.url);
+    expect(host).toBe(`${service.metadata.name}.${service.metadata.namespace}.svc`);
+    const lines = (await (await fetch(running[0].url + pathname)).text()).split("\n");
+    return Number(lines.find((line) => line.startsWith(`${metadata.valueLocation} `)).split(" ")[1]);
+  };
   // The workers start in the pipeline's order, so that work piles up before each in turn.
   for (const { spec } of ofKind(objects, "ScaledObject")) {
     await eventually(() => measure(spec.triggers[0]), 60_000).toBeGreaterThan(0);

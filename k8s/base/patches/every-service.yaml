@@ -28,7 +28,7 @@ spec:
                 secretKeyRef: { name: landfall, key: REDIS_URL }
           ports:
             - { name: http, containerPort: 8080 }
-          # /health needs no server, so a pod waits for its migration or its database without being restarted.
+          # /health fails only where a restart helps, so a pod waits for its migration or a server without one.
           startupProbe:
             httpGet: { path: /health, port: http }
             periodSeconds: 2

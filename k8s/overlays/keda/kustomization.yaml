@@ -4,6 +4,7 @@ namespace: landfall
 resources:
   - ../../base
   - authentication.yaml
+  - network-policy.yaml
   - scaled-objects.yaml
 patches:
   # KEDA makes autoscalers of its own, and two on one Deployment would fight.

@@ -1,3 +1,4 @@
+# Redis's keys start with an id from the database, which no manifest can know, so the API is asked for their lengths.
 # The lists stay short even in a backlog: one job can be a run of 600 records, and the poller keeps only about
 # ten runs of a stream in flight. So the target is one waiting job a pod, held for a minute, which the burst at
 # a ledger's close is not. No worker goes to zero, since that is the finding service_down.
@@ -14,9 +15,12 @@ spec:
       behavior:
         scaleUp: { stabilizationWindowSeconds: 60 }
   triggers:
-    - type: redis
-      authenticationRef: { name: redis }
-      metadata: { listName: "bull:raw:wait", listLength: "1" }
+    - type: metrics-api
+      metadata:
+        url: http://api.landfall.svc/metrics
+        format: prometheus
+        valueLocation: landfall_queue_depth{queue="raw",state="waiting"}
+        targetValue: "1"
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
@@ -31,9 +35,12 @@ spec:
       behavior:
         scaleUp: { stabilizationWindowSeconds: 60 }
   triggers:
-    - type: redis
-      authenticationRef: { name: redis }
-      metadata: { listName: "bull:attributed:wait", listLength: "1" }
+    - type: metrics-api
+      metadata:
+        url: http://api.landfall.svc/metrics
+        format: prometheus
+        valueLocation: landfall_queue_depth{queue="attributed",state="waiting"}
+        targetValue: "1"
 ---
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
