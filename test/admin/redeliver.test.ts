@@ -12,9 +12,9 @@ test("a job id, a TOID or an event id sends the same events again, even once Red
   const payments = Array.from({ length: 60 }, () => world.payment(wallet, { muxedId: 7n }));
   world.chain.close([{ operations: payments }]);
   const all = await delivered();
-  const [run] = await boardJobs(world, "attributed", "completed");
+  // A run leaves Redis as it completes, so the log is where its id is found.
+  const run = { id: world.logs.find(({ recorded }) => recorded === 60).job };
   const [wakeUp] = await boardJobs(world, "deliveries", "completed");
-  expect(run.name).toMatch(/^60 payments \d+ to \d+ of G/);
   const { id: eventId, data } = (await world.api.all("/v1/events"))[30];
   await world.redis.flushdb();
 

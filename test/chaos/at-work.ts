@@ -9,18 +9,18 @@ const LOCK_NOT_AVAILABLE = "55P03";
 
 /** Each active job as `<worker>:<job>`. BullMQ's lock tokens begin with the id of the worker. */
 async function activeJobs(redis, queue) {
-  const ids = await redis.lrange(`bull:${queue}:active`, 0, -1);
-  const tokens = await Promise.all(ids.map((id) => redis.get(`bull:${queue}:${id}:lock`)));
+  const ids = await redis.lrange(queue.toKey("active"), 0, -1);
+  const tokens = await Promise.all(ids.map((id) => redis.get(queue.toKey(`${id}:lock`))));
   return tokens.flatMap((token, index) => (token ? `${token.split(":")[0]}:${ids[index]}` : []));
 }
 
 /** Stops a queue's workers at a table that their jobs need. */
 const atTable =
   (queue, mode, tables) =>
-  async ({ db, redis, random, traffic }, replicas) => {
+  async ({ db, redis, queues, random, traffic }, replicas) => {
     const table = random.pick(tables);
     // Among these are the jobs of workers that are dead or frozen.
-    const earlier = await activeJobs(redis, queue);
+    const earlier = await activeJobs(redis, queues[queue]);
     const client = await db.connect();
     const release = () => client.release(true);
     try {
@@ -34,7 +34,7 @@ const atTable =
     return {
       release,
       async caught() {
-        const jobs = (await activeJobs(redis, queue)).filter((job) => !earlier.includes(job));
+        const jobs = (await activeJobs(redis, queues[queue])).filter((job) => !earlier.includes(job));
         const workers = new Set(jobs.map((job) => job.split(":")[0]));
         const { rowCount: blocked } = await db.query(
           "select from pg_locks where not granted and relation = $1::regclass",

@@ -133,6 +133,12 @@ function webhooksAreSound({ receiver }) {
 const noDeadLetters = async ({ sql }) =>
   (await sql("select cause from dead_letters")).map(({ cause }) => `dead letter: ${cause}`);
 
+/** The verifier would otherwise hide what the pollers and workers lose. */
+export const onlyInjectedLossesWereRepaired = ({ supervisor, traffic }) =>
+  supervisor.repairs
+    .filter((repair) => !traffic.excuses.some((excuses) => excuses(repair)))
+    .map(({ repaired, stream }) => `the verifier had to repair ${repaired} of ${stream}`);
+
 /** Cheap checks that say whether work is left. */
 export const PROGRESS_CHECKS = [streamsAreAtTheTip, outboxIsEmpty];
 export const TRUTH_CHECKS = [

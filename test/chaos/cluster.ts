@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { rm } from "node:fs/promises";
 import { promisify } from "node:util";
+import { Queue } from "bullmq";
 import { Redis } from "ioredis";
 import pg from "pg";
 import { onTestFinished } from "vitest";
@@ -10,12 +11,12 @@ import { Chain } from "../../libs/simulator/chain.ts";
 import { apiClient } from "../support/api.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { copyBuild } from "./build-copy.ts";
-import { startFront } from "./front.ts";
+import { startFront, startRelay } from "./front.ts";
 import { startFaultyProvider } from "./providers.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** Servers of its own, a simulated network with two providers, a receiver and the API. The test adds the other processes. */
-export async function startCluster({ seed, patches = [], settings = {} }) {
+export async function startCluster({ seed, patches = [], settings = {}, relayed = false }) {
   const cleanUps = [];
   onTestFinished(async () => {
     for (const cleanUp of cleanUps.reverse()) await cleanUp();
@@ -31,14 +32,18 @@ export async function startCluster({ seed, patches = [], settings = {} }) {
     Postgres: owned(await startPostgres(folder), (server) => server.kill()),
     Redis: owned(await startRedis(folder), (server) => server.kill()),
   };
+  // Only if asked for, since a relay accepts the connections that a crashed server would refuse.
+  const relays = {};
+  for (const [name, { url }] of relayed ? Object.entries(servers) : [])
+    relays[name] = owned(await startRelay(url), (relay) => relay.close());
   const chain = new Chain({ seed });
   const providers = {
     horizon: owned(await startFaultyProvider("Horizon", chain), (started) => started.close()),
     rpc: owned(await startFaultyProvider("RPC", chain), (started) => started.close()),
   };
   const env = {
-    DATABASE_URL: servers.Postgres.url,
-    REDIS_URL: servers.Redis.url,
+    DATABASE_URL: (relays.Postgres ?? servers.Postgres).url,
+    REDIS_URL: (relays.Redis ?? servers.Redis).url,
     STELLAR_NETWORK: chain.passphrase,
     STELLAR_HORIZON_URL: providers.horizon.url,
     STELLAR_SOROBAN_RPC_URL: providers.rpc.rpcUrl,
@@ -52,9 +57,9 @@ export async function startCluster({ seed, patches = [], settings = {} }) {
   await cli("migrate");
 
   // The suite's own connections are cut by its faults too.
-  const db = owned(new pg.Pool({ connectionString: env.DATABASE_URL }), (pool) => pool.end());
+  const db = owned(new pg.Pool({ connectionString: servers.Postgres.url }), (pool) => pool.end());
   db.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
-  const redis = new Redis(env.REDIS_URL, { maxRetriesPerRequest: null, retryStrategy: () => 100 });
+  const redis = new Redis(servers.Redis.url, { maxRetriesPerRequest: null, retryStrategy: () => 100 });
   owned(redis, () => redis.disconnect()).on("error", () => {});
 
   const startedAt = Date.now();
@@ -70,8 +75,17 @@ export async function startCluster({ seed, patches = [], settings = {} }) {
   const receiver = await startReceiver({ api });
 
   const sql = async (text, values) => (await db.query(text, values)).rows;
+  const [{ uid }] = await sql("select uid from installation");
+  const openQueue = (name) =>
+    owned(new Queue(name, { connection: redis, prefix: `landfall-${uid}` }), (queue) => queue.close()).on(
+      "error",
+      () => {},
+    );
   return {
+    folder,
     servers,
+    relays,
+    queues: { raw: openQueue("raw"), attributed: openQueue("attributed") },
     chain,
     providers,
     env,

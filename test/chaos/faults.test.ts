@@ -75,11 +75,11 @@ async function survive(run) {
 
 test.for(seeds)(
   "seed %i: after every fault, deposits, trades and books are true",
-  { timeout: (seconds + 400) * 1000 },
+  { timeout: (seconds + 600) * 1000 },
   async (seed, { onTestFailed }) => {
     const { wallets, depth } = shapeOf(seed);
     const settings = { CONFIRMATION_DEPTH: String(depth), WEBHOOK_RETRY_SCHEDULE };
-    const cluster = await startCluster({ seed, settings });
+    const cluster = await startCluster({ seed, settings, relayed: seconds > 0 });
     cluster.note(`${wallets} wallets, CONFIRMATION_DEPTH=${depth}`);
     const story = () => [`CHAOS_SEED=${seed} CHAOS_SECONDS=${seconds}`, ...cluster.timeline].join("\n");
     onTestFailed(() => console.error(`${story()}\n${cluster.supervisor.recentLogs()}`));

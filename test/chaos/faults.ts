@@ -1,10 +1,12 @@
 // A fault is a function of the run that strikes, notes what it did, and undoes whatever needs undoing.
 import { setTimeout as sleep } from "node:timers/promises";
 import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
-import { APPLICATION_NAME, STUCK_TRANSACTION_SECONDS } from "../../libs/store/database.ts";
+import { STUCK_TRANSACTION_SECONDS } from "../../libs/store/database.ts";
+import { APPLICATION_NAME } from "../../libs/store/pool.ts";
 import { whileAtWork } from "./at-work.ts";
 import { changeHistory } from "./history-faults.ts";
 import { BROKEN_ANSWERS, MISLEADING_ANSWERS, omit, prune } from "./provider-faults.ts";
+import { demotePostgres, demoteRedis, fillRedis, silence } from "./server-faults.ts";
 import { until } from "./wait.ts";
 
 export const REPLICATED = SERVICE_NAMES.filter((service) => service !== "api");
@@ -96,6 +98,11 @@ export const LONG_TRACKS = [
     ...["attributor", "store-writer", "webhook-dispatch"].map(addAndKill),
     outage("Redis", replaceOneOfEach),
     outage("Postgres", replaceOneOfEach),
+    silence("Postgres"),
+    silence("Redis"),
+    demoteRedis,
+    demotePostgres,
+    fillRedis,
   ],
   [...BROKEN_ANSWERS, ...MISLEADING_ANSWERS],
   // One after another, because a change to ledgers that no provider holds any more cannot be seen.

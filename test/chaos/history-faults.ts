@@ -1,3 +1,4 @@
+import { ledgerOf } from "../../libs/stellar/toid.ts";
 import { becomes, until } from "./wait.ts";
 
 /** Well inside the hundred ledgers past which a change is taken for a reset. */
@@ -45,16 +46,25 @@ function replaceLedgers({ chain, random, traffic }, from, victims) {
 }
 
 export async function changeHistory(run) {
-  const { chain, note, random, receiver } = run;
+  const { chain, note, random, receiver, sql, traffic } = run;
   let victims = [];
-  const haveVictims = () => {
+  let streams = [];
+  const haveVictims = async () => {
+    // Another track may have Postgres down.
+    streams = await sql("select generation from streams").catch(() => []);
     victims = lastCredited(run);
-    return victims.length === FATES.length;
+    return streams.length > 0 && victims.length === FATES.length;
   };
   await until("recent payments to be credited", haveVictims, undefined, POLL_MS);
   // The first ledgers register the creators, and the market cannot trade without them.
   const from = Math.max(victims[0].ledger - random.int(3), chain.firstLedger + 2);
   const returning = replaceLedgers(run, from, victims);
+  // Until the streams are rewound, a verifier may come upon the new ledgers before any poller does.
+  const through = chain.latestLedger;
+  traffic.excuses.push(({ repaired, generation }) => {
+    const ledger = ledgerOf(BigInt(repaired));
+    return ledger >= from && ledger <= through && streams.some((stream) => stream.generation === generation);
+  });
   note(`ledgers ${from} to ${chain.latestLedger} are replaced`);
 
   // Other faults may hold the reversal up. The payment then returns before it, which must work too.

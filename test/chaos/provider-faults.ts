@@ -68,5 +68,7 @@ export const prune = misbehave("pruned", eitherOrBoth, ({ chain, traffic }) => {
 export const omit = misbehave("leaving out payments and trades", both, ({ traffic }) => {
   const { sequence, transactions } = traffic.close(10);
   const left = transactions.filter(({ order }) => order % 5 === 0);
-  return { omit: new Set(left.map(({ order }) => toid(sequence, order, 1))) };
+  const omitted = new Set(left.map(({ order }) => toid(sequence, order, 1)));
+  traffic.excuses.push(({ repaired }) => omitted.has(BigInt(repaired)));
+  return { omit: omitted };
 });

@@ -11,6 +11,7 @@ export class Supervisor {
   /** Exits that nobody asked for, and SIGTERMs that ended in anything but code 0. */
   badExits = [];
   #pods = new Set();
+  #everLaunched = [];
   #restarts = new Set();
   #closed = false;
 
@@ -24,6 +25,7 @@ export class Supervisor {
     const process = this.launch(service);
     const pod = { service, process, label: `${service} ${process.child.pid}`, url: null, endedBy: null };
     this.#pods.add(pod);
+    this.#everLaunched.push(process);
     process.ready.then(
       (url) => Object.assign(pod, { url }),
       () => {},
@@ -63,6 +65,11 @@ export class Supervisor {
     this.#closed = true;
     for (const timer of this.#restarts) clearTimeout(timer);
     await Promise.all([...this.#pods].map((pod) => this.end(pod, signal)));
+  }
+
+  /** What the verifiers have repaired, with those that have since died. */
+  get repairs() {
+    return this.#everLaunched.flatMap(({ repairs }) => repairs.map((line) => JSON.parse(line)));
   }
 
   recentLogs() {

@@ -38,6 +38,8 @@ export async function prepareTraffic({ api, chain, owned }, walletCount) {
     streams: [...wallets.map((wallet) => `/v1/wallets/${wallet}`), `/v1/contracts/${contract}`],
     /** Hashes of the transactions that a changed history has dropped or failed, if only for a while. */
     undone: new Set(),
+    /** Tests of a repair, one from each fault that gives the verifier something to record. */
+    excuses: [],
     isOrdered: (transaction) => market.isOrdered(transaction),
     /** This many transactions for each wallet and some trades, none of which depends on another. */
     unordered: (length) => [
@@ -51,8 +53,8 @@ export async function prepareTraffic({ api, chain, owned }, walletCount) {
       chain.close([...traffic.unordered(length), ...several(Math.ceil(length / 4), market.next)]),
     /** More than a page: of each wallet, or of the feed that more than two of them share. */
     closeBacklog: () => traffic.close(Math.ceil(BACKLOG / (wallets.length > 2 ? wallets.length : 1))),
-    start() {
-      timer = setInterval(() => traffic.close(chain.random.int(1 + 8 / wallets.length)), LEDGER_INTERVAL_MS);
+    start(intervalMs = LEDGER_INTERVAL_MS) {
+      timer = setInterval(() => traffic.close(chain.random.int(1 + 8 / wallets.length)), intervalMs);
     },
     stop: () => clearInterval(timer),
     trueDeposits: async () => [

@@ -1,4 +1,4 @@
-import { PROGRESS_CHECKS, TRUTH_CHECKS } from "./checks.ts";
+import { onlyInjectedLossesWereRepaired, PROGRESS_CHECKS, TRUTH_CHECKS } from "./checks.ts";
 import { becomes } from "./wait.ts";
 
 async function findingsOf(run, checks) {
@@ -27,5 +27,5 @@ export async function finalVerdictOn(run, withinMs) {
     return findings.length === 0;
   };
   await becomes(isRight, withinMs, 1000);
-  return findings;
+  return [...findings, ...onlyInjectedLossesWereRepaired(run)];
 }

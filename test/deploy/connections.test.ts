@@ -11,10 +11,13 @@ import { postgresAccount } from "../../libs/local-servers/account.ts";
 import { scratchFolder } from "../../libs/local-servers/folders.ts";
 import { installers } from "../../libs/local-servers/install.ts";
 import { freePort, startPostgres, startRedis } from "../../libs/local-servers/servers.ts";
+import { createLogger } from "../../libs/runtime/logger.ts";
 import { KeyMarket } from "../../libs/simulator/creator-keys.ts";
 import { depositTraffic } from "../../libs/simulator/traffic.ts";
+import { inTransaction, openDatabase } from "../../libs/store/database.ts";
 import { apiClient } from "../support/api.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
+import { ownPostgres } from "../support/databases.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { execute } from "../support/template.ts";
 import { comparable, creditsIn, recorded, truthOf } from "../support/truth.ts";
@@ -165,6 +168,19 @@ concurrently("Redis is reached behind a TLS front that routes by host name", asy
   world.pay(wallet);
   await eventually(() => world.deposits(wallet), 60_000).toHaveLength(1);
 });
+
+concurrently(
+  "long transactions outlast the deadline through PgBouncer, even when they fill its pool",
+  async () => {
+    const lasting = async (count) => {
+      const db = openDatabase(await startPgBouncer(await ownPostgres()), createLogger("silent"));
+      const sleep = (client) => client.query("select pg_sleep(20)");
+      const calls = Array.from({ length: count }, () => inTransaction(db, (tx) => sleep(tx.$client)));
+      await Promise.all(count === 1 ? [...calls, sleep(db.$client)] : calls).finally(() => db.$client.end());
+    };
+    await expect(Promise.all([lasting(1), lasting(4)])).resolves.toHaveLength(2);
+  },
+);
 
 concurrently("everything works through PgBouncer in transaction mode", async () => {
   const world = await startWorld({ services: [], migrated: false, rpc: true });

@@ -28,6 +28,7 @@ test("a backlog goes in runs, the tip in one job a payment, and both survive a f
   expect(jobs.map(({ id }) => id)).toEqual(
     [`${toids[0]}-${toids[99]}`, toids[100], toids[101]].map((end) => `${wallet}-${generation}-${end}`),
   );
+  expect(jobs[0].name).toMatch(/^100 payments \d+ to \d+ of G/);
   expect(jobs.slice(1).map(({ data }) => data.after)).toEqual([toids[99], toids[100]]);
 
   await world.redis.flushdb();
