@@ -3,6 +3,7 @@ WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json ./
+COPY app app
 COPY libs libs
 COPY services services
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund

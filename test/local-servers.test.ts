@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { Redis } from "ioredis";
 import pg from "pg";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { scratchFolder } from "../libs/local-servers/folders.ts";
-import { type LocalServer, startPostgres, startRedis } from "../libs/local-servers/servers.ts";
+import { scratchFolder } from "../libs/dev/local-servers/folders.ts";
+import { type LocalServer, startPostgres, startRedis } from "../libs/dev/local-servers/servers.ts";
 
 const folder = scratchFolder();
 let postgres: LocalServer;

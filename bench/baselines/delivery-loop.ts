@@ -1,7 +1,7 @@
 // Delivery at its plainest: sign and send one, mark it delivered, and go on to the next.
 import pg from "pg";
 import { request } from "undici";
-import { newSecret, signedHeaders } from "../../libs/webhooks/secrets.ts";
+import { newSecret, signedHeaders } from "../../libs/pipeline/deliver/secrets.ts";
 import { baselineInput, timeBaseline } from "../harness/baseline.ts";
 
 export interface DeliveryLoopInput {

@@ -1,11 +1,12 @@
 // Landfall's own steps in one process, with nothing between them: what the queues cost is the difference.
-import { type Environment, loadSettings } from "../../libs/config/settings.ts";
-import { reread } from "../../libs/pipeline/reread.ts";
-import { runJob } from "../../libs/pipeline/run-job.ts";
-import { Context } from "../../libs/runtime/context.ts";
-import { createLogger } from "../../libs/runtime/logger.ts";
-import { ledgerEnd } from "../../libs/stellar/toid.ts";
-import { findStream } from "../../libs/store/streams.ts";
+
+import { ProcessContext } from "../../app/context.ts";
+import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
+import { reread } from "../../libs/pipeline/verify/reread.ts";
+import { runJob } from "../../libs/pipeline/verify/run-job.ts";
+import { type Environment, loadSettings } from "../../libs/platform/config/settings.ts";
+import { createLogger } from "../../libs/platform/log/logger.ts";
+import { findStream } from "../../libs/store/streams/streams.ts";
 import { baselineInput, timeBaseline } from "../harness/baseline.ts";
 
 export interface NoQueueInput {
@@ -15,7 +16,7 @@ export interface NoQueueInput {
 }
 
 const { environment, address, lastLedger } = baselineInput<NoQueueInput>();
-const context = new Context(loadSettings(environment, []), createLogger("error"));
+const context = new ProcessContext(loadSettings(environment, []), createLogger("error"));
 const stream = await findStream(context.db, address);
 if (!stream) throw new Error(`${address} is not watched`);
 

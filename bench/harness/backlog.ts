@@ -1,9 +1,9 @@
 import { type Dispatcher, request } from "undici";
-import { addWallet } from "../../libs/admin/wallets.ts";
-import { Chain, type Transaction } from "../../libs/simulator/chain.ts";
-import { type Provider, startProvider } from "../../libs/simulator/provider.ts";
-import { Random } from "../../libs/simulator/random.ts";
-import { ledgerEnd } from "../../libs/stellar/toid.ts";
+import { Chain, type Transaction } from "../../libs/dev/simulator/chain.ts";
+import { type Provider, startProvider } from "../../libs/dev/simulator/provider.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
+import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
+import { addWallet } from "../../libs/operations/wallets/wallets.ts";
 import type { Rig } from "./rig.ts";
 
 const PAYMENTS_PER_LEDGER = 100;

@@ -1,8 +1,8 @@
-import { addContract } from "../../libs/admin/contracts.ts";
-import { rebuild } from "../../libs/admin/rebuild.ts";
-import { addWallet } from "../../libs/admin/wallets.ts";
-import { Random } from "../../libs/simulator/random.ts";
-import { compactTallies } from "../../libs/store/deposit-totals.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
+import { addContract } from "../../libs/operations/contracts/contracts.ts";
+import { rebuild } from "../../libs/operations/contracts/rebuild.ts";
+import { addWallet } from "../../libs/operations/wallets/wallets.ts";
+import { compactTallies } from "../../libs/store/deposits/deposit-totals.ts";
 import { addEndpoints } from "./outbox.ts";
 import type { Rig } from "./rig.ts";
 

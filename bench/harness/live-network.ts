@@ -1,11 +1,11 @@
-import { addAddress } from "../../libs/admin/addresses.ts";
-import { addEndpoint } from "../../libs/admin/endpoints.ts";
-import { addWallet } from "../../libs/admin/wallets.ts";
-import { pause } from "../../libs/runtime/loop.ts";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
-import { Chain, type Transaction } from "../../libs/simulator/chain.ts";
-import { startProvider } from "../../libs/simulator/provider.ts";
-import { Random } from "../../libs/simulator/random.ts";
+import { Chain, type Transaction } from "../../libs/dev/simulator/chain.ts";
+import { startProvider } from "../../libs/dev/simulator/provider.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
+import { addAddress } from "../../libs/operations/customers/addresses.ts";
+import { addWallet } from "../../libs/operations/wallets/wallets.ts";
+import { addEndpoint } from "../../libs/operations/webhooks/endpoints.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
+import { pause } from "../../libs/platform/loop/loop.ts";
 import { startReceiver } from "./receiver.ts";
 import { Rig, type Servers, until } from "./rig.ts";
 

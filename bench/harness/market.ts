@@ -1,7 +1,7 @@
-import { Chain, type Transaction } from "../../libs/simulator/chain.ts";
-import { buy, sell } from "../../libs/simulator/creator-keys.ts";
-import { type Provider, startProvider } from "../../libs/simulator/provider.ts";
-import { Random } from "../../libs/simulator/random.ts";
+import { Chain, type Transaction } from "../../libs/dev/simulator/chain.ts";
+import { buy, sell } from "../../libs/dev/simulator/creator-keys.ts";
+import { type Provider, startProvider } from "../../libs/dev/simulator/provider.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
 import { eventPages } from "./event-pages.ts";
 
 const TRADES_PER_LEDGER = 100;

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { addEndpoint } from "../../libs/admin/endpoints.ts";
-import { inTransaction } from "../../libs/store/database.ts";
-import { emit, type WakeUp } from "../../libs/store/outbox.ts";
-import { type EventType, eventId } from "../../libs/webhooks/event.ts";
+import { type EventType, eventId } from "../../libs/domain/events/event.ts";
+import { addEndpoint } from "../../libs/operations/webhooks/endpoints.ts";
+import { inTransaction } from "../../libs/store/db/database.ts";
+import { emit, type WakeUp } from "../../libs/store/outbox/outbox.ts";
 import { type Rig, until } from "./rig.ts";
 
 const BATCH = 500;

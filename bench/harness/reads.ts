@@ -1,4 +1,4 @@
-import { muxedAddress } from "../../libs/stellar/address.ts";
+import { muxedAddress } from "../../libs/domain/stellar/address.ts";
 import type { Cast } from "./filled.ts";
 import type { Rig } from "./rig.ts";
 

@@ -2,15 +2,16 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Redis } from "ioredis";
 import pg from "pg";
-import { type Environment, loadSettings } from "../../libs/config/settings.ts";
-import { Context, type Operator } from "../../libs/runtime/context.ts";
-import { createLogger } from "../../libs/runtime/logger.ts";
-import { pause } from "../../libs/runtime/loop.ts";
-import { SIMULATED_PASSPHRASE } from "../../libs/simulator/chain.ts";
-import { bindNetwork } from "../../libs/store/installation.ts";
-import { migrate } from "../../libs/store/migrations.ts";
-import { findStream } from "../../libs/store/streams.ts";
-import { cursorLedgerOf } from "../../libs/streams/progress.ts";
+import { ProcessContext } from "../../app/context.ts";
+import { SIMULATED_PASSPHRASE } from "../../libs/dev/simulator/chain.ts";
+import { cursorLedgerOf } from "../../libs/domain/ranges/progress.ts";
+import type { Operator } from "../../libs/operations/context.ts";
+import { type Environment, loadSettings } from "../../libs/platform/config/settings.ts";
+import { createLogger } from "../../libs/platform/log/logger.ts";
+import { pause } from "../../libs/platform/loop/loop.ts";
+import { migrate } from "../../libs/store/db/migrations.ts";
+import { bindNetwork } from "../../libs/store/history/installation.ts";
+import { findStream } from "../../libs/store/streams/streams.ts";
 import { cpuMs } from "./cpu.ts";
 import { ServiceProcess } from "./service-process.ts";
 
@@ -35,13 +36,13 @@ export async function until(
 
 /** An empty, migrated installation, whose services run as separate processes. */
 export class Rig {
-  readonly context: Context;
+  readonly context: ProcessContext;
   readonly operator: Operator;
   readonly processes: ServiceProcess[] = [];
   #serverPids: Record<string, number> = {};
 
   private constructor(readonly environment: Environment) {
-    this.context = new Context(loadSettings(environment, []), createLogger("error"));
+    this.context = new ProcessContext(loadSettings(environment, []), createLogger("error"));
     this.operator = { context: this.context, actor: "bench", role: "admin" };
   }
 

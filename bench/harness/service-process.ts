@@ -2,8 +2,8 @@ import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import type { Environment } from "../../libs/config/settings.ts";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
+import type { Environment } from "../../libs/platform/config/settings.ts";
 
 export const CLI = packagePath("dist/services/cli/main.js");
 

@@ -1,4 +1,4 @@
-import { Random } from "../../libs/simulator/random.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
 import { addDeadLetters, addGaps, type Cast, FIRST_GAP_LEDGER } from "./filled.ts";
 import type { Rig } from "./rig.ts";
 

@@ -1,5 +1,5 @@
-import { changeWallet } from "../../libs/admin/wallets.ts";
-import { pause } from "../../libs/runtime/loop.ts";
+import { changeWallet } from "../../libs/operations/wallets/wallets.ts";
+import { pause } from "../../libs/platform/loop/loop.ts";
 import { addCustomers, paymentBacklog } from "../harness/backlog.ts";
 import { costs, milliseconds, rate, row, versus } from "../harness/report.ts";
 import { INGEST_SERVICES, Rig, type Servers, until } from "../harness/rig.ts";

@@ -1,5 +1,5 @@
-import type { Environment } from "../../libs/config/settings.ts";
-import { ledgerEnd } from "../../libs/stellar/toid.ts";
+import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
+import type { Environment } from "../../libs/platform/config/settings.ts";
 import type { DepositLoopInput } from "../baselines/deposit-loop.ts";
 import { addCustomers, type Backlog, paymentBacklog, resumeWallets } from "../harness/backlog.ts";
 import { runBaseline } from "../harness/baseline.ts";

@@ -1,4 +1,4 @@
-import { addContract } from "../../libs/admin/contracts.ts";
+import { addContract } from "../../libs/operations/contracts/contracts.ts";
 import type { TradeLoopInput } from "../baselines/trade-loop.ts";
 import { runBaseline } from "../harness/baseline.ts";
 import { tradeBacklog } from "../harness/market.ts";

@@ -1,4 +1,4 @@
-import { pause } from "../../libs/runtime/loop.ts";
+import { pause } from "../../libs/platform/loop/loop.ts";
 import type { DeliveryLoopInput } from "../baselines/delivery-loop.ts";
 import { runBaseline } from "../harness/baseline.ts";
 import { addEndpoints, holdBack, untilNothingOwed, writeEvents } from "../harness/outbox.ts";

@@ -1,9 +1,9 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
-import { type Role, requireRole } from "../../libs/access/roles.ts";
-import { checkForRestore, recordWrites } from "../../libs/admin/restored.ts";
-import { operatorFor } from "../../libs/admin/tokens.ts";
-import { Refusal } from "../../libs/input/refusal.ts";
-import type { Context, Operator } from "../../libs/runtime/context.ts";
+import { operatorFor } from "../../libs/operations/access/tokens.ts";
+import type { Context, Operator } from "../../libs/operations/context.ts";
+import { checkForRestore, recordWrites } from "../../libs/operations/repair/restored.ts";
+import { type Role, requireRole } from "../../libs/platform/access/roles.ts";
+import { Refusal } from "../../libs/platform/input/refusal.ts";
 
 declare module "fastify" {
   interface FastifyRequest {

@@ -2,10 +2,10 @@ import { createBullBoard } from "@bull-board/api";
 import { BullMQAdapter } from "@bull-board/api/bullMQAdapter";
 import { FastifyAdapter } from "@bull-board/fastify";
 import type { FastifyInstance } from "fastify";
-import { Refusal } from "../../libs/input/refusal.ts";
-import type { Context } from "../../libs/runtime/context.ts";
-import { audit } from "../../libs/store/audit.ts";
-import { inTransaction } from "../../libs/store/database.ts";
+import type { ProcessContext } from "../../app/context.ts";
+import { Refusal } from "../../libs/platform/input/refusal.ts";
+import { audit } from "../../libs/store/access/audit.ts";
+import { inTransaction } from "../../libs/store/db/database.ts";
 import { requireToken } from "./auth.ts";
 import { pageHeaders } from "./console/headers.ts";
 
@@ -38,7 +38,7 @@ const HEADERS = pageHeaders({
 const withinPolicy = (html: string): string =>
   html.replace(/<link href="https:[^>]*>|<style>.*?<\/style>| style="[^"]*"/g, "");
 
-export async function bullBoard(server: FastifyInstance, context: Context): Promise<void> {
+export async function bullBoard(server: FastifyInstance, context: ProcessContext): Promise<void> {
   const serverAdapter = new FastifyAdapter().setBasePath(BASE_PATH);
   const board = createBullBoard({
     serverAdapter,

@@ -1,7 +1,7 @@
 import swagger from "@fastify/swagger";
 import type { FastifyInstance } from "fastify";
 import { jsonSchemaTransform, jsonSchemaTransformObject } from "fastify-type-provider-zod";
-import { problemView } from "../../libs/http/server.ts";
+import { problemView } from "../../libs/platform/http/server.ts";
 
 /** Builds the document from the schemas of the routes that are added after this. */
 export async function describeRoutes(server: FastifyInstance): Promise<void> {

@@ -1,5 +1,5 @@
-import { systemMetrics } from "../../libs/metrics/system-metrics.ts";
-import type { Service } from "../../libs/runtime/service.ts";
+import type { Service } from "../../app/service.ts";
+import { systemMetrics } from "../../libs/operations/health/system-metrics.ts";
 import { recordActs, requireToken } from "./auth.ts";
 import { bullBoard } from "./bull-board.ts";
 import { serveConsole } from "./console/console.tsx";

@@ -1,5 +1,5 @@
-import { attributeJob } from "../../libs/pipeline/attribute.ts";
-import type { Service } from "../../libs/runtime/service.ts";
+import type { Service } from "../../app/service.ts";
+import { attributeJob } from "../../libs/pipeline/attribute/attribute.ts";
 
 export const service: Service = {
   start: ({ db, queues, passphrase, settings }) =>

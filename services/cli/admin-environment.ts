@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import type { Environment } from "../../libs/config/settings.ts";
+import type { Environment } from "../../libs/platform/config/settings.ts";
 
 /** Written by `landfall start` while it runs, so that commands in the same folder reach its private servers. */
 export const RUNNING_FILE = ".landfall/running.json";

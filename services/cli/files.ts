@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
-import { refuseField } from "../../libs/input/refusal.ts";
-import { describeError } from "../../libs/runtime/errors.ts";
+import { refuseField } from "../../libs/platform/input/refusal.ts";
+import { describeError } from "../../libs/platform/log/errors.ts";
 
 export type Write = (chunks: AsyncIterable<string>) => Promise<void>;
 

@@ -1,4 +1,4 @@
-import { refuseField } from "../../libs/input/refusal.ts";
+import { refuseField } from "../../libs/platform/input/refusal.ts";
 
 /** A flag's text as the API would take it, so that both are checked by one schema. */
 export const numberOrText = (text: string | undefined): number | string | undefined =>

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from "node:v8";
-import { describeError } from "../../libs/runtime/errors.ts";
+import { describeError } from "../../libs/platform/log/errors.ts";
+import { isDatabaseAway } from "../../libs/platform/log/postgres-errors.ts";
 import { complain } from "./output.ts";
 import { program } from "./program.ts";
 
@@ -17,7 +18,6 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 try {
   await program.parseAsync();
 } catch (error) {
-  const { isDatabaseAway } = await import("../../libs/store/database.ts");
   complain(
     isDatabaseAway(error)
       ? `DATABASE_URL: Postgres cannot be reached: ${describeError(error)}`

@@ -1,5 +1,5 @@
-import { inert } from "../../libs/runtime/inert.ts";
-import { redact } from "../../libs/runtime/redact.ts";
+import { escapeControls } from "../../libs/platform/log/escape.ts";
+import { redact } from "../../libs/platform/log/redact.ts";
 
 export interface Format {
   json?: boolean;
@@ -7,15 +7,15 @@ export interface Format {
 
 function cell(value: unknown): string {
   if (value === null || value === undefined) return "-";
-  return inert(typeof value === "object" ? JSON.stringify(value) : String(value));
+  return escapeControls(typeof value === "object" ? JSON.stringify(value) : String(value));
 }
 
 export function say(line = ""): void {
-  process.stdout.write(`${inert(line)}\n`);
+  process.stdout.write(`${escapeControls(line)}\n`);
 }
 
 export function complain(message: string): void {
-  process.stderr.write(`${redact(message).trimEnd().split("\n").map(inert).join("\n")}\n`);
+  process.stderr.write(`${redact(message).trimEnd().split("\n").map(escapeControls).join("\n")}\n`);
 }
 
 export const printJson = (value: unknown): void => say(JSON.stringify(value));

@@ -1,5 +1,5 @@
 import { Argument, Command } from "commander";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
 import { complain } from "./output.ts";
 
 /** A command's code is loaded only when it runs, which keeps `--help` quick. */

@@ -1,4 +1,4 @@
-import type { OnProgress } from "../../libs/admin/progress.ts";
+import type { OnProgress } from "../../libs/operations/wallets/progress.ts";
 
 const WIDTH = 30;
 const REDRAW_MS = 100;

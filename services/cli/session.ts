@@ -1,19 +1,20 @@
-import { checkForRestore, recordWrites } from "../../libs/admin/restored.ts";
-import { type Environment, loadSettings, type Need } from "../../libs/config/settings.ts";
-import { Context, type Operator } from "../../libs/runtime/context.ts";
-import { createLogger } from "../../libs/runtime/logger.ts";
-import { bindNetwork } from "../../libs/store/installation.ts";
-import { requireSchema } from "../../libs/store/migrations.ts";
+import { ProcessContext } from "../../app/context.ts";
+import type { Operator } from "../../libs/operations/context.ts";
+import { checkForRestore, recordWrites } from "../../libs/operations/repair/restored.ts";
+import { type Environment, loadSettings, type Need } from "../../libs/platform/config/settings.ts";
+import { createLogger } from "../../libs/platform/log/logger.ts";
+import { requireSchema } from "../../libs/store/db/migrations.ts";
+import { bindNetwork } from "../../libs/store/history/installation.ts";
 import { adminEnvironment } from "./admin-environment.ts";
 
 export async function withContext<Result>(
   environment: Environment,
   needs: Need[],
-  work: (context: Context) => Promise<Result>,
+  work: (context: ProcessContext) => Promise<Result>,
   logTo: NodeJS.WriteStream = process.stderr,
 ): Promise<Result> {
   const settings = loadSettings(environment, ["DATABASE_URL", ...needs]);
-  const context = new Context(settings, createLogger(settings.LOG_LEVEL, logTo));
+  const context = new ProcessContext(settings, createLogger(settings.LOG_LEVEL, logTo));
   try {
     return await work(context);
   } finally {
@@ -21,7 +22,7 @@ export async function withContext<Result>(
   }
 }
 
-export const cliOperator = (context: Context): Operator => ({
+export const cliOperator = (context: ProcessContext): Operator => ({
   context,
   actor: ["cli", process.env.USER].filter(Boolean).join(":"),
   role: "admin",

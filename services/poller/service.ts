@@ -1,5 +1,5 @@
-import { Poller } from "../../libs/polling/poller.ts";
-import type { Service } from "../../libs/runtime/service.ts";
+import type { Service } from "../../app/service.ts";
+import { Poller } from "../../libs/pipeline/poll/poller.ts";
 
 export const service: Service = {
   needs: ["PROVIDER"],

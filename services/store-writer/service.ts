@@ -1,10 +1,10 @@
-import { commitJob } from "../../libs/pipeline/commit.ts";
-import { every } from "../../libs/runtime/loop.ts";
-import type { Service } from "../../libs/runtime/service.ts";
-import { endStuckStatements } from "../../libs/store/copy.ts";
-import { compactTallies } from "../../libs/store/deposit-totals.ts";
-import { placeBatches } from "../../libs/store/feed.ts";
-import { forgetDeadInstances } from "../../libs/store/heartbeats.ts";
+import type { Service } from "../../app/service.ts";
+import { commitJob } from "../../libs/pipeline/commit/commit.ts";
+import { every } from "../../libs/platform/loop/loop.ts";
+import { endStuckStatements } from "../../libs/store/db/copy.ts";
+import { compactTallies } from "../../libs/store/deposits/deposit-totals.ts";
+import { forgetDeadInstances } from "../../libs/store/history/heartbeats.ts";
+import { placeBatches } from "../../libs/store/outbox/feed.ts";
 
 const HOUSEKEEPING_INTERVAL_MS = 5000;
 

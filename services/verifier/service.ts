@@ -1,5 +1,5 @@
-import { Verifier } from "../../libs/history/verifier.ts";
-import type { Service } from "../../libs/runtime/service.ts";
+import type { Service } from "../../app/service.ts";
+import { Verifier } from "../../libs/pipeline/verify/verifier.ts";
 
 export const service: Service = {
   needs: ["PROVIDER"],

@@ -1,9 +1,9 @@
-import { measureWebhooks } from "../../libs/metrics/process-metrics.ts";
-import { every } from "../../libs/runtime/loop.ts";
-import type { Service } from "../../libs/runtime/service.ts";
-import { Dispatcher } from "../../libs/webhooks/dispatcher.ts";
-import { checkKeys } from "../../libs/webhooks/key-check.ts";
-import { Sender } from "../../libs/webhooks/sender.ts";
+import { measureWebhooks } from "../../app/process-metrics.ts";
+import type { Service } from "../../app/service.ts";
+import { Dispatcher } from "../../libs/pipeline/deliver/dispatcher.ts";
+import { checkKeys } from "../../libs/pipeline/deliver/key-check.ts";
+import { Sender } from "../../libs/pipeline/deliver/sender.ts";
+import { every } from "../../libs/platform/loop/loop.ts";
 
 const KEY_CHECK_INTERVAL_MS = 5000;
 

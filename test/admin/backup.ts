@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { inject } from "vitest";
-import { postgresProgram } from "../../libs/local-servers/programs.ts";
+import { postgresProgram } from "../../libs/dev/local-servers/programs.ts";
 import { ownPostgres } from "../support/databases.ts";
 import { execute } from "../support/template.ts";
 

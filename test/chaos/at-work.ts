@@ -1,6 +1,6 @@
 // A fault at a random moment mostly finds processes idle. These traps hold work up inside every replica
 // of a service, so that the fault is known to land in the middle of it.
-import { loadSettings } from "../../libs/config/settings.ts";
+import { loadSettings } from "../../libs/platform/config/settings.ts";
 import { becomes, until } from "./wait.ts";
 
 const HOLD_MS = 2000;

@@ -1,6 +1,6 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
 
 /** A private copy of the built package, which a rebuild cannot change under a run and a test may patch. */
 export async function copyBuild(folder, patches = []) {

@@ -6,7 +6,7 @@ import { until } from "./wait.ts";
 
 /** A commit covers everything up to its own end, as if the cursor were the highest TOID seen. */
 const HIGHEST_TOID_SEEN = {
-  file: "dist/libs/store/progress.js",
+  file: "dist/libs/store/streams/progress.js",
   find: "export const markCovered = (db, version, span) => cover(",
   replace: "export const markCovered = (db, version, { through }, span = { after: 0n, through }) => cover(",
 };

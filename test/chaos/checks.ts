@@ -1,6 +1,6 @@
 // A check compares one thing with the simulator's truth, and returns what is wrong in words.
 import { inspect, isDeepStrictEqual } from "node:util";
-import { tradeTruth } from "../../libs/simulator/creator-keys.ts";
+import { tradeTruth } from "../../libs/dev/simulator/creator-keys.ts";
 import { comparable, creditsIn } from "../support/truth.ts";
 import { modelsOf } from "../trades/support.ts";
 

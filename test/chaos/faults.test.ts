@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Random } from "../../libs/simulator/random.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
 import { startDocumentedReceiver } from "../webhooks/documented-receiver.ts";
 import { startCluster } from "./cluster.ts";
 import { LONG_TRACKS, NEW_EPOCH_TRACKS, REPLICATED, TRACKS } from "./faults.ts";

@@ -1,8 +1,8 @@
 // A fault is a function of the run that strikes, notes what it did, and undoes whatever needs undoing.
 import { setTimeout as sleep } from "node:timers/promises";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
-import { STUCK_TRANSACTION_SECONDS } from "../../libs/store/database.ts";
-import { APPLICATION_NAME } from "../../libs/store/pool.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
+import { STUCK_TRANSACTION_SECONDS } from "../../libs/store/db/database.ts";
+import { APPLICATION_NAME } from "../../libs/store/db/pool.ts";
 import { whileAtWork } from "./at-work.ts";
 import { changeHistory } from "./history-faults.ts";
 import { BROKEN_ANSWERS, MISLEADING_ANSWERS, omit, prune } from "./provider-faults.ts";

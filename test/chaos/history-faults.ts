@@ -1,9 +1,9 @@
-import { ledgerOf } from "../../libs/stellar/toid.ts";
+import { ledgerOf } from "../../libs/domain/stellar/toid.ts";
 import { becomes, until } from "./wait.ts";
 
 /** Well inside the hundred ledgers past which a change is taken for a reset. */
 const DEEPEST_CHANGE = 40;
-const REVERSAL_PATIENCE_MS = 30_000;
+const REVERSAL_TIMEOUT_MS = 30_000;
 const BYSTANDER_RATE = 0.05;
 const POLL_MS = 200;
 
@@ -70,7 +70,7 @@ export async function changeHistory(run) {
   // Other faults may hold the reversal up. The payment then returns before it, which must work too.
   const { hash } = victims[FATES.indexOf("returning")];
   const isReversed = () => receiver.events("deposit.reversed").some(({ data }) => data.tx_hash === hash);
-  const when = (await becomes(isReversed, REVERSAL_PATIENCE_MS, POLL_MS)) ? "after" : "before";
+  const when = (await becomes(isReversed, REVERSAL_TIMEOUT_MS, POLL_MS)) ? "after" : "before";
   note(
     `${returning.length} transactions return in ledger ${chain.close(returning).sequence}, ${when} a reversal`,
   );

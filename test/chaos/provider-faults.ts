@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { toid } from "../../libs/stellar/toid.ts";
+import { toid } from "../../libs/domain/stellar/toid.ts";
 import { until } from "./wait.ts";
 
 /** Several ledgers, so that a fault of the tip shows. */

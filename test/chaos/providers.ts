@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { startProvider } from "../../libs/simulator/provider.ts";
-import { hashOfText } from "../../libs/simulator/xdr/values.ts";
+import { startProvider } from "../../libs/dev/simulator/provider.ts";
+import { hashOfText } from "../../libs/dev/simulator/xdr/values.ts";
 import { startFront } from "./front.ts";
 
 /** The chain as one provider has it: the true one, until it strays onto a branch of empty ledgers. */

@@ -2,8 +2,8 @@
 import { cpSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { Redis } from "ioredis";
-import { startRedis } from "../../libs/local-servers/servers.ts";
-import { APPLICATION_NAME } from "../../libs/store/pool.ts";
+import { startRedis } from "../../libs/dev/local-servers/servers.ts";
+import { APPLICATION_NAME } from "../../libs/store/db/pool.ts";
 import { whileAtWork } from "./at-work.ts";
 import { until } from "./wait.ts";
 

@@ -1,4 +1,4 @@
-import { buy, KeyMarket } from "../../libs/simulator/creator-keys.ts";
+import { buy, KeyMarket } from "../../libs/dev/simulator/creator-keys.ts";
 
 const CREATORS = 3;
 

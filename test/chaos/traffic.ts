@@ -1,4 +1,4 @@
-import { depositTraffic } from "../../libs/simulator/traffic.ts";
+import { depositTraffic } from "../../libs/dev/simulator/traffic.ts";
 import { truthOf } from "../support/truth.ts";
 import { openMarket } from "./trade-traffic.ts";
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "../../libs/local-servers/folders.ts";
+import { scratchFolder } from "../../libs/dev/local-servers/folders.ts";
 import { spawnCli } from "../support/cli.ts";
 import { eventually, startWorld } from "../support/world.ts";
 

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { scratchFolder } from "../../libs/local-servers/folders.ts";
+import { scratchFolder } from "../../libs/dev/local-servers/folders.ts";
 import { apiClient } from "../support/api.ts";
 import { spawnCli } from "../support/cli.ts";
 import { eventually } from "../support/eventually.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
-import { aptInstall, installWithHomebrew } from "../../libs/local-servers/install.ts";
+import { aptInstall, installWithHomebrew } from "../../libs/dev/local-servers/install.ts";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 const MAC_APPS = ["Chromium", "Google Chrome"].map(

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { KeyMarket } from "../../libs/simulator/creator-keys.ts";
+import { KeyMarket } from "../../libs/dev/simulator/creator-keys.ts";
 import { eventually, startWorld } from "../support/world.ts";
 import { buttonsOn, depositsListed, openTab, startDesk, submit, textMemo, textOf } from "./desk.ts";
 

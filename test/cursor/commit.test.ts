@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { attributeJob } from "../../libs/pipeline/attribute.ts";
-import { commitJob } from "../../libs/pipeline/commit.ts";
-import { JOB_VERSION } from "../../libs/queues/jobs.ts";
-import { findStream } from "../../libs/store/streams.ts";
-import { cursorOf } from "../../libs/streams/progress.ts";
+import { cursorOf } from "../../libs/domain/ranges/progress.ts";
+import { attributeJob } from "../../libs/pipeline/attribute/attribute.ts";
+import { commitJob } from "../../libs/pipeline/commit/commit.ts";
+import { JOB_VERSION } from "../../libs/platform/queues/jobs.ts";
+import { findStream } from "../../libs/store/streams/streams.ts";
 import { startWorld } from "../support/world.ts";
 
 const RECORDS = 10;

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { copyInto } from "../../libs/store/copy.ts";
-import { inTransaction, isUniqueViolation } from "../../libs/store/database.ts";
+import { isUniqueViolation } from "../../libs/platform/log/postgres-errors.ts";
+import { copyInto } from "../../libs/store/db/copy.ts";
+import { inTransaction } from "../../libs/store/db/database.ts";
 import { checkpoints } from "../../libs/store/schema/history.ts";
 import { startWorld } from "../support/world.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { holds, reach, union, without } from "../../libs/streams/spans.ts";
+import { contains, reach, union, without } from "../../libs/domain/ranges/spans.ts";
 
 // Beyond 2^53, where neighbours would merge if any of this went through a float.
 const BASE = 2n ** 60n;
@@ -25,7 +25,7 @@ test("spans behave as plain sets of positions do", () => {
 
     const rest = members([one]).filter((at) => !model.has(at));
     expect(members(without(one, first, second))).toEqual(rest);
-    expect(holds([...first, ...second], one)).toBe(rest.length === 0);
+    expect(contains([...first, ...second], one)).toBe(rest.length === 0);
 
     let end = one.after;
     while (model.has(end + 1n)) end++;

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { vi } from "vitest";
-import { freePort } from "../../libs/local-servers/servers.ts";
+import { freePort } from "../../libs/dev/local-servers/servers.ts";
 import { launch, run, tool } from "./tools.ts";
 
 /** A kube-apiserver and its etcd on loopback. With no controllers or nodes, it admits objects and runs none. */

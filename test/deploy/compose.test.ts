@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { settingsSchema } from "../../libs/config/settings.ts";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
+import { settingsSchema } from "../../libs/platform/config/settings.ts";
 import { COMPOSE_SECRETS, composeConfig } from "./rendered.ts";
 
 const VARIABLES = { ...COMPOSE_SECRETS, STELLAR_NETWORK: "testnet" };

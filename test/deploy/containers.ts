@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from "vitest";
-import { freePort } from "../../libs/local-servers/servers.ts";
+import { freePort } from "../../libs/dev/local-servers/servers.ts";
 import { ofKind } from "./rendered.ts";
 import { launch, run } from "./tools.ts";
 

@@ -1,6 +1,6 @@
 import { cpSync, mkdirSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
 import { read, run, tool } from "./tools.ts";
 
 /**

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
 
 export default function setup(project) {
   const folder = execFileSync(packagePath("scripts/deploy-tools.sh"), {

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
 import { startApiServer } from "./api-server.ts";
 import { kustomize, ofKind } from "./rendered.ts";
 import { read } from "./tools.ts";

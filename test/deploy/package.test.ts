@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { settingsSchema } from "../../libs/config/settings.ts";
-import { programCache, scratchFolder } from "../../libs/local-servers/folders.ts";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { programCache, scratchFolder } from "../../libs/dev/local-servers/folders.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
+import { settingsSchema } from "../../libs/platform/config/settings.ts";
 import { apiClient } from "../support/api.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
 import { eventually, startWorld } from "../support/world.ts";

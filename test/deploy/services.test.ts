@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
-import { SIMULATED_PASSPHRASE } from "../../libs/simulator/chain.ts";
+import { SIMULATED_PASSPHRASE } from "../../libs/dev/simulator/chain.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
 import { apiClient } from "../support/api.ts";
 import { ownPostgres, ownRedis } from "../support/databases.ts";
 import { eventually } from "../support/eventually.ts";
@@ -99,7 +99,7 @@ test("the image holds the package without its build tools, for Node 24 and a use
   expect(await run("node", ["--version"], { env: image.env })).toMatch(/^v24\./);
   const holds = (path) => existsSync(join(image.cwd, path));
   const packed = JSON.parse(read("package.json")).files.map((path) => path.replace(/\*.*/, ""));
-  expect(packed.filter((path) => !holds(path))).toEqual([]);
+  expect(packed.filter((path) => !contains(path))).toEqual([]);
   expect(["libs", "node_modules/typescript", "node_modules/vitest"].filter(holds)).toEqual([]);
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { depositTraffic } from "../../libs/simulator/traffic.ts";
+import { depositTraffic } from "../../libs/dev/simulator/traffic.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { comparable, creditsIn, recorded, truthOf } from "../support/truth.ts";
 import { eventually, startWorld } from "../support/world.ts";

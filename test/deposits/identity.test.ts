@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { depositId } from "../../libs/deposits/identity.ts";
-import { eventId } from "../../libs/webhooks/event.ts";
+import { depositId } from "../../libs/domain/deposits/identity.ts";
+import { eventId } from "../../libs/domain/events/event.ts";
 
 const PUBNET = "Public Global Stellar Network ; September 2015";
 const WALLET = "GAFK7XFZHMLSNV7OJTBO7BAIZA66X6QIBV5RMZZYXK4Q7ZSO52J5C3WQ";

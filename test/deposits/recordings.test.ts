@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { beforeEach, expect, test } from "vitest";
-import { arrivalsInPayment } from "../../libs/deposits/horizon-arrivals.ts";
-import { packagePath } from "../../libs/runtime/package-path.ts";
-import { Horizon } from "../../libs/sources/horizon/horizon.ts";
-import { KNOWN_NETWORKS } from "../../libs/stellar/networks.ts";
+import { arrivalsInPayment } from "../../libs/domain/deposits/horizon-arrivals.ts";
+import { KNOWN_NETWORKS } from "../../libs/domain/stellar/networks.ts";
+import { Horizon } from "../../libs/pipeline/fetch/horizon/horizon.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
 
 const FOLDER = packagePath("../shared/recordings/horizon");
 const USDC = "USDC:GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { expect, test } from "vitest";
-import { createLogger } from "../../libs/runtime/logger.ts";
+import { createLogger } from "../../libs/platform/log/logger.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { INGEST, scratchFile, startDesk, textMemo } from "./support.ts";
 

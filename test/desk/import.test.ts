@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect } from "vitest";
-import { muxedAddress } from "../../libs/stellar/address.ts";
+import { muxedAddress } from "../../libs/domain/stellar/address.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/eventually.ts";
 import { INGEST, idMemo, scratchFile, startDesk, textMemo } from "./support.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
-import { compactTallies, countByOutcome, countOverTime } from "../../libs/store/deposit-totals.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
+import { compactTallies, countByOutcome, countOverTime } from "../../libs/store/deposits/deposit-totals.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";

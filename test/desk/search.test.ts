@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { muxedAddress } from "../../libs/stellar/address.ts";
+import { muxedAddress } from "../../libs/domain/stellar/address.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { INGEST, idMemo, startDesk, textMemo } from "./support.ts";
 

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { settingsSchema } from "../../libs/config/settings.ts";
-import { depositView } from "../../libs/deposits/view.ts";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { depositView } from "../../libs/domain/deposits/view.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
+import { settingsSchema } from "../../libs/platform/config/settings.ts";
 import { program } from "../../services/cli/program.ts";
 import { startWorld } from "../support/world.ts";
 

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { checkHistory } from "../../libs/history/check-history.ts";
+import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
 import { recordUnvouched, serveInstead, startBooks, verify } from "./support.ts";

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { checkHistory } from "../../libs/history/check-history.ts";
-import { Checkpoints } from "../../libs/history/checkpoints.ts";
-import { openDispute } from "../../libs/history/dispute.ts";
+import { Checkpoints } from "../../libs/pipeline/poll/checkpoints.ts";
+import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
+import { openDispute } from "../../libs/pipeline/verify/dispute.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
 import { serveInstead, startBooks, verify } from "./support.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { checkHistory } from "../../libs/history/check-history.ts";
-import { recheckNextStream } from "../../libs/history/trailing-check.ts";
+import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
+import { recheckNextStream } from "../../libs/pipeline/verify/trailing-check.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { startBooks, startScreen, verify } from "./support.ts";

@@ -1,6 +1,6 @@
 // A shallow change of history, while a provider is also wrong in some deeper way.
 import { expect } from "vitest";
-import { checkHistory } from "../../libs/history/check-history.ts";
+import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
 import { recordUnvouched, serveInstead, startBooks } from "./support.ts";

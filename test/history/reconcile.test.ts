@@ -1,7 +1,7 @@
 import { parse } from "csv-parse/sync";
 import { expect } from "vitest";
-import { reconcile } from "../../libs/admin/reconcile.ts";
-import { startProvider } from "../../libs/simulator/provider.ts";
+import { startProvider } from "../../libs/dev/simulator/provider.ts";
+import { reconcile } from "../../libs/operations/repair/reconcile.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
 import { startBooks } from "./support.ts";

@@ -1,6 +1,6 @@
 import { expect, vi } from "vitest";
-import { readAgainAfter } from "../../libs/history/rewind.ts";
-import { recheckNextStream } from "../../libs/history/trailing-check.ts";
+import { readAgainAfter } from "../../libs/pipeline/verify/rewind.ts";
+import { recheckNextStream } from "../../libs/pipeline/verify/trailing-check.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { WITHOUT_VERIFIER } from "../support/world.ts";
 import { startBooks } from "./support.ts";

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
-import { checkHistory } from "../../libs/history/check-history.ts";
-import { KeyMarket, tradeTruth } from "../../libs/simulator/creator-keys.ts";
+import { KeyMarket, tradeTruth } from "../../libs/dev/simulator/creator-keys.ts";
+import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
 import { modelsOf } from "../trades/support.ts";

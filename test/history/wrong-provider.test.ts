@@ -1,7 +1,7 @@
 import { expect } from "vitest";
-import { reread } from "../../libs/pipeline/reread.ts";
-import { ledgerEnd } from "../../libs/stellar/toid.ts";
-import { findStream } from "../../libs/store/streams.ts";
+import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
+import { reread } from "../../libs/pipeline/verify/reread.ts";
+import { findStream } from "../../libs/store/streams/streams.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
 import { recordUnvouched, serveInstead, startBooks } from "./support.ts";

@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { Redis } from "ioredis";
 import { expect } from "vitest";
-import { checkEndpoints, checkProviders } from "../../libs/doctor/peers.ts";
-import { checkPostgres, checkRedis } from "../../libs/doctor/servers.ts";
-import { scratchFolder } from "../../libs/local-servers/folders.ts";
-import { startRedis } from "../../libs/local-servers/servers.ts";
+import { scratchFolder } from "../../libs/dev/local-servers/folders.ts";
+import { startRedis } from "../../libs/dev/local-servers/servers.ts";
+import { checkEndpoints, checkProviders } from "../../libs/operations/health/doctor/peers.ts";
+import { checkPostgres, checkRedis } from "../../libs/operations/health/doctor/servers.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
 import { ownPostgres } from "../support/databases.ts";
 import { startReceiver } from "../support/receiver.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually, startWorld } from "../support/world.ts";

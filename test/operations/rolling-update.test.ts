@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { JOB_VERSION } from "../../libs/queues/jobs.ts";
+import { JOB_VERSION } from "../../libs/platform/queues/jobs.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { recorded, truthOf } from "../support/truth.ts";
 import { eventually, startWorld } from "../support/world.ts";

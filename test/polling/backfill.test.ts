@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { ledgerOf } from "../../libs/stellar/toid.ts";
+import { ledgerOf } from "../../libs/domain/stellar/toid.ts";
 import { closedGate, depositCount, gapsOf, startFront, WORKERS } from "../sources/support.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, startWorld } from "../support/world.ts";

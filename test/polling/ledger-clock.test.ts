@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { LedgerClock } from "../../libs/polling/ledger-clock.ts";
-import { Random } from "../../libs/simulator/random.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
+import { LedgerClock } from "../../libs/pipeline/poll/ledger-clock.ts";
 
 const SETTLING_LEDGERS = 30;
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MAX_RESPONSE_BYTES } from "../../libs/sources/provider.ts";
+import { MAX_RESPONSE_BYTES } from "../../libs/pipeline/fetch/client/provider.ts";
 import { recorded, truthOf } from "../support/truth.ts";
 import { eventually, startWorld } from "../support/world.ts";
 

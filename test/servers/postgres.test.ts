@@ -1,8 +1,9 @@
 import { sql } from "drizzle-orm";
 import { expect } from "vitest";
-import { createLogger } from "../../libs/runtime/logger.ts";
-import { copyInto } from "../../libs/store/copy.ts";
-import { inSnapshot, inTransaction, isDatabaseAway, openDatabase } from "../../libs/store/database.ts";
+import { createLogger } from "../../libs/platform/log/logger.ts";
+import { isDatabaseAway } from "../../libs/platform/log/postgres-errors.ts";
+import { copyInto } from "../../libs/store/db/copy.ts";
+import { inSnapshot, inTransaction, openDatabase } from "../../libs/store/db/database.ts";
 import { heartbeats } from "../../libs/store/schema/streams.ts";
 import { startRelay } from "../chaos/front.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";

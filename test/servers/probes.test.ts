@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { Worker } from "bullmq";
 import { expect, test, vi } from "vitest";
-import { batched } from "../../libs/http/batched.ts";
+import { batched } from "../../libs/platform/http/batched.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
 import { eventually, startWorld } from "../support/world.ts";
 

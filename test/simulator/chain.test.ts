@@ -1,8 +1,8 @@
 import { FeeBumpTransaction, TransactionBuilder, xdr } from "@stellar/stellar-sdk/base";
 import { expect, test } from "vitest";
-import { Chain, type Transaction, type Transfer } from "../../libs/simulator/chain.ts";
-import { envelopeXdr } from "../../libs/simulator/xdr/envelope.ts";
-import { resultXdr } from "../../libs/simulator/xdr/outcome.ts";
+import { Chain, type Transaction, type Transfer } from "../../libs/dev/simulator/chain.ts";
+import { envelopeXdr } from "../../libs/dev/simulator/xdr/envelope.ts";
+import { resultXdr } from "../../libs/dev/simulator/xdr/outcome.ts";
 import { busyChain } from "./support.ts";
 
 const tipHash = (chain: Chain): string => chain.ledger(chain.latestLedger).hash;

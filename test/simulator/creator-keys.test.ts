@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Chain, type ContractEvent } from "../../libs/simulator/chain.ts";
+import { Chain, type ContractEvent } from "../../libs/dev/simulator/chain.ts";
 import {
   buy,
   buyback,
@@ -8,9 +8,9 @@ import {
   sell,
   tradeTruth,
   xfer,
-} from "../../libs/simulator/creator-keys.ts";
-import type { WireRecord } from "../../libs/simulator/provider.ts";
-import { Random } from "../../libs/simulator/random.ts";
+} from "../../libs/dev/simulator/creator-keys.ts";
+import type { WireRecord } from "../../libs/dev/simulator/provider.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
 import { recording } from "./support.ts";
 
 const random = new Random(1);

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { Chain } from "../../libs/simulator/chain.ts";
-import type { WireRecord } from "../../libs/simulator/provider.ts";
-import { ledgerOf, toid } from "../../libs/stellar/toid.ts";
+import { Chain } from "../../libs/dev/simulator/chain.ts";
+import type { WireRecord } from "../../libs/dev/simulator/provider.ts";
+import { ledgerOf, toid } from "../../libs/domain/stellar/toid.ts";
 import { busyChain, fieldsOf, getJson, recording, serve } from "./support.ts";
 
 const recordsAt = async (url: string): Promise<WireRecord[]> => (await getJson(url))._embedded.records;

@@ -1,8 +1,8 @@
 import { Asset, scValToNative, xdr } from "@stellar/stellar-sdk/base";
 import { expect, test } from "vitest";
-import { Chain } from "../../libs/simulator/chain.ts";
-import type { Provider, WireRecord } from "../../libs/simulator/provider.ts";
-import { toid } from "../../libs/stellar/toid.ts";
+import { Chain } from "../../libs/dev/simulator/chain.ts";
+import type { Provider, WireRecord } from "../../libs/dev/simulator/provider.ts";
+import { toid } from "../../libs/domain/stellar/toid.ts";
 import { busyChain, fieldsOf, recording, serve } from "./support.ts";
 
 async function call({ rpcUrl }: Provider, method: string, params?: object): Promise<WireRecord> {

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { onTestFinished, type TestContext } from "vitest";
-import { Chain } from "../../libs/simulator/chain.ts";
-import { type Provider, startProvider, type WireRecord } from "../../libs/simulator/provider.ts";
-import { depositTraffic } from "../../libs/simulator/traffic.ts";
+import { Chain } from "../../libs/dev/simulator/chain.ts";
+import { type Provider, startProvider, type WireRecord } from "../../libs/dev/simulator/provider.ts";
+import { depositTraffic } from "../../libs/dev/simulator/traffic.ts";
 
 const RECORDINGS = new URL("../../../shared/recordings/", import.meta.url);
 

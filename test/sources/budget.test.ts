@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { Budget } from "../../libs/sources/budget.ts";
+import { Budget } from "../../libs/pipeline/fetch/client/budget.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
 import { openContext } from "../support/services.ts";
 import { eventually, startWorld } from "../support/world.ts";

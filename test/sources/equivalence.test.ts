@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Random } from "../../libs/simulator/random.ts";
-import { depositTraffic } from "../../libs/simulator/traffic.ts";
+import { Random } from "../../libs/dev/simulator/random.ts";
+import { depositTraffic } from "../../libs/dev/simulator/traffic.ts";
 import { creditsIn } from "../support/truth.ts";
 import { eventually, startWorld } from "../support/world.ts";
 import { addWallets, depositCount, expectTruth, rpcAlone, WORKERS } from "./support.ts";

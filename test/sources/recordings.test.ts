@@ -1,10 +1,10 @@
 import { Asset, Networks, xdr } from "@stellar/stellar-sdk/base";
 import { expect, test } from "vitest";
-import { arrivalsInPayment } from "../../libs/deposits/horizon-arrivals.ts";
-import { isIdle } from "../../libs/sources/rpc/classic-coverage.ts";
-import { Rpc } from "../../libs/sources/rpc/rpc.ts";
-import { transferIn } from "../../libs/sources/rpc/transfers.ts";
-import { ledgerEnd, toid } from "../../libs/stellar/toid.ts";
+import { arrivalsInPayment } from "../../libs/domain/deposits/horizon-arrivals.ts";
+import { ledgerEnd, toid } from "../../libs/domain/stellar/toid.ts";
+import { isIdle } from "../../libs/pipeline/fetch/rpc/classic-coverage.ts";
+import { Rpc } from "../../libs/pipeline/fetch/rpc/rpc.ts";
+import { transferIn } from "../../libs/pipeline/fetch/rpc/transfers.ts";
 import { recorded } from "../trades/recorded.ts";
 
 const base64 = (type, json) => type.fromJson(json).toXdr("base64");

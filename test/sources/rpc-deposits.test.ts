@@ -1,6 +1,6 @@
 import { nativeToScVal } from "@stellar/stellar-sdk/base";
 import { expect } from "vitest";
-import { assetContract } from "../../libs/simulator/xdr/values.ts";
+import { assetContract } from "../../libs/dev/simulator/xdr/values.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, startWorld } from "../support/world.ts";
 import { expectTruth, providerFindings, rpcAlone, WORKERS } from "./support.ts";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { settingsSchema } from "../../libs/config/settings.ts";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
+import { settingsSchema } from "../../libs/platform/config/settings.ts";
 import { onTestFinished } from "./concurrently.ts";
 
 const MAIN = packagePath("dist/services/cli/main.js");

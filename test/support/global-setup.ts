@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import type { TestProject } from "vitest/node";
-import { scratchFolder } from "../../libs/local-servers/folders.ts";
-import { type LocalServer, startPostgres, startRedis } from "../../libs/local-servers/servers.ts";
+import { scratchFolder } from "../../libs/dev/local-servers/folders.ts";
+import { type LocalServer, startPostgres, startRedis } from "../../libs/dev/local-servers/servers.ts";
 import { prepareTemplate } from "./template.ts";
 
 declare module "vitest" {

@@ -1,13 +1,13 @@
-import { loadSettings } from "../../libs/config/settings.ts";
-import { Context } from "../../libs/runtime/context.ts";
-import { createLogger } from "../../libs/runtime/logger.ts";
-import { runServices } from "../../libs/runtime/run-services.ts";
+import { ProcessContext } from "../../app/context.ts";
+import { runServices } from "../../app/run-services.ts";
+import { loadSettings } from "../../libs/platform/config/settings.ts";
+import { createLogger } from "../../libs/platform/log/logger.ts";
 import { loadServices, needsOf } from "../../services/cli/commands/run.ts";
 
 export function openContext({ env, logs, resolver }, needs = []) {
   const settings = loadSettings(env, needs);
   const log = createLogger(settings.LOG_LEVEL, { write: (line) => logs.push(JSON.parse(line)) });
-  return new Context(settings, log, resolver);
+  return new ProcessContext(settings, log, resolver);
 }
 
 /** What `landfall run` does, in this process and with connections of its own. Resolves once it is ready. */

@@ -1,7 +1,7 @@
 import pg from "pg";
-import { createLogger } from "../../libs/runtime/logger.ts";
-import { openDatabase } from "../../libs/store/database.ts";
-import { migrate } from "../../libs/store/migrations.ts";
+import { createLogger } from "../../libs/platform/log/logger.ts";
+import { openDatabase } from "../../libs/store/db/database.ts";
+import { migrate } from "../../libs/store/db/migrations.ts";
 
 export const TEMPLATE = "migrated";
 

@@ -1,9 +1,9 @@
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
-import { Chain } from "../../libs/simulator/chain.ts";
-import { startProvider } from "../../libs/simulator/provider.ts";
-import { bindNetwork } from "../../libs/store/installation.ts";
-import { findStream } from "../../libs/store/streams.ts";
-import { cursorLedgerOf } from "../../libs/streams/progress.ts";
+import { Chain } from "../../libs/dev/simulator/chain.ts";
+import { startProvider } from "../../libs/dev/simulator/provider.ts";
+import { cursorLedgerOf } from "../../libs/domain/ranges/progress.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
+import { bindNetwork } from "../../libs/store/history/installation.ts";
+import { findStream } from "../../libs/store/streams/streams.ts";
 import { apiClient } from "./api.ts";
 import { spawnCli } from "./cli.ts";
 import { onTestFinished } from "./concurrently.ts";

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { attributeJob } from "../../libs/pipeline/attribute.ts";
-import { commitJob } from "../../libs/pipeline/commit.ts";
-import { JOB_VERSION } from "../../libs/queues/jobs.ts";
-import { airdrop, buy, register, tradeTruth } from "../../libs/simulator/creator-keys.ts";
-import { ledgerEnd } from "../../libs/stellar/toid.ts";
-import { findStream } from "../../libs/store/streams.ts";
+import { airdrop, buy, register, tradeTruth } from "../../libs/dev/simulator/creator-keys.ts";
+import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
+import { attributeJob } from "../../libs/pipeline/attribute/attribute.ts";
+import { commitJob } from "../../libs/pipeline/commit/commit.ts";
+import { JOB_VERSION } from "../../libs/platform/queues/jobs.ts";
+import { findStream } from "../../libs/store/streams/streams.ts";
 import { modelsOf, startMarket } from "./support.ts";
 
 /** Commits the job for a run of ledgers, with the events that the provider has for them. */

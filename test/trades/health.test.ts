@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { SERVICE_NAMES } from "../../libs/runtime/service-names.ts";
+import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
 import { eventually } from "../support/world.ts";
 import { startMarket } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { buy, register, sell } from "../../libs/simulator/creator-keys.ts";
+import { buy, register, sell } from "../../libs/dev/simulator/creator-keys.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
 import { recorded } from "./recorded.ts";

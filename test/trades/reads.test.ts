@@ -7,7 +7,7 @@ import {
   register,
   sell,
   xfer,
-} from "../../libs/simulator/creator-keys.ts";
+} from "../../libs/dev/simulator/creator-keys.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
 import { startMarket, symbol } from "./support.ts";

@@ -1,7 +1,7 @@
 import { nativeToScVal, xdr } from "@stellar/stellar-sdk/base";
 import { expect, test } from "vitest";
-import { toJson } from "../../libs/stellar/scval.ts";
-import { readContractEvent } from "../../libs/trades/contract-event.ts";
+import { toJson } from "../../libs/domain/stellar/scval.ts";
+import { readContractEvent } from "../../libs/domain/trades/contract-event.ts";
 import { recorded, recordedEvents } from "./recorded.ts";
 import { startMarket, symbol } from "./support.ts";
 

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { xdr } from "@stellar/stellar-sdk/base";
 import { onTestFinished } from "vitest";
-import { KeyMarket, tradeTruth } from "../../libs/simulator/creator-keys.ts";
+import { KeyMarket, tradeTruth } from "../../libs/dev/simulator/creator-keys.ts";
 import { startWorld } from "../support/world.ts";
 
 export const symbol = (name) => xdr.ScVal.scvSymbol(name);

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { checkEndpoints } from "../../libs/doctor/peers.ts";
-import { redactHeaders } from "../../libs/webhooks/redact-headers.ts";
+import { checkEndpoints } from "../../libs/operations/health/doctor/peers.ts";
+import { redactHeaders } from "../../libs/pipeline/deliver/redact-headers.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { isSignedBy, startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { newSecret, showSecret, signedHeaders } from "../../libs/webhooks/secrets.ts";
+import { newSecret, showSecret, signedHeaders } from "../../libs/pipeline/deliver/secrets.ts";
 import { eventually, startWorld } from "../support/world.ts";
 import { runDocumentedReceiver, startDocumentedReceiver } from "./documented-receiver.ts";
 import { attemptsAt, owedTo, publish } from "./support.ts";

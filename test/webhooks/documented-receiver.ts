@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import pg from "pg";
 import { onTestFinished } from "vitest";
-import { packagePath } from "../../libs/runtime/package-path.ts";
+import { packagePath } from "../../libs/platform/config/package-path.ts";
 import { ownPostgres } from "../support/databases.ts";
 import { startReceiver } from "../support/receiver.ts";
 

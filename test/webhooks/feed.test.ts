@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { inTransaction } from "../../libs/store/database.ts";
-import { emit } from "../../libs/store/outbox.ts";
+import { inTransaction } from "../../libs/store/db/database.ts";
+import { emit } from "../../libs/store/outbox/outbox.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
 import { eventsNamed, numbered, publish, startOutbox } from "./support.ts";

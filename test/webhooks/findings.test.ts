@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
-import { inTransaction } from "../../libs/store/database.ts";
-import { countDue } from "../../libs/store/deliveries.ts";
-import { emit } from "../../libs/store/outbox.ts";
+import { inTransaction } from "../../libs/store/db/database.ts";
+import { countDue } from "../../libs/store/outbox/deliveries.ts";
+import { emit } from "../../libs/store/outbox/outbox.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
 import { eventsNamed, findingsOf, isFailing, numbered, owedTo, publish, startOutbox } from "./support.ts";

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { checkEndpoints } from "../../libs/doctor/peers.ts";
+import { checkEndpoints } from "../../libs/operations/health/doctor/peers.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";

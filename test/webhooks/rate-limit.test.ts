@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { nextPace } from "../../libs/webhooks/rate-limit.ts";
+import { nextPace } from "../../libs/pipeline/deliver/rate-limit.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { loadSettings } from "../../libs/config/settings.ts";
-import { nextTry, retryAfterMs } from "../../libs/webhooks/retry-policy.ts";
+import { nextTry, retryAfterMs } from "../../libs/pipeline/deliver/retry-policy.ts";
+import { loadSettings } from "../../libs/platform/config/settings.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
 import { acceptedIds, attemptsAt, numbered, owedTo, publish, startOutbox } from "./support.ts";

@@ -1,5 +1,5 @@
-import { inTransaction } from "../../libs/store/database.ts";
-import { emit } from "../../libs/store/outbox.ts";
+import { inTransaction } from "../../libs/store/db/database.ts";
+import { emit } from "../../libs/store/outbox/outbox.ts";
 import { startWorld } from "../support/world.ts";
 
 /** A world without the deposit pipeline, whose events come from `publish`. */

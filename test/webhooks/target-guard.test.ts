@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { loadSettings } from "../../libs/config/settings.ts";
-import { TargetGuard, TargetRefused } from "../../libs/webhooks/target-guard.ts";
+import { TargetGuard, TargetRefused } from "../../libs/pipeline/deliver/target-guard.ts";
+import { loadSettings } from "../../libs/platform/config/settings.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
 import { acceptedIds, attemptsAt, publish, startOutbox } from "./support.ts";

@@ -1,6 +1,6 @@
 import { bigint, pgTable, text } from "drizzle-orm/pg-core";
-import { ROLES } from "../../access/roles.ts";
-import { identifier, moment } from "../columns.ts";
+import { ROLES } from "../../platform/access/roles.ts";
+import { identifier, moment } from "./columns.ts";
 
 /** A name is never used again, so that the audit trail stays unambiguous. */
 export const tokens = pgTable("tokens", {

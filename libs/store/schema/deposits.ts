@@ -21,8 +21,8 @@ import {
   OUTCOMES,
   QUARANTINE_REASONS,
   STATUSES,
-} from "../../deposits/deposit.ts";
-import { bytes, closeTime, identifier, moment } from "../columns.ts";
+} from "../../domain/deposits/deposit.ts";
+import { bytes, closeTime, identifier, moment } from "./columns.ts";
 import { streams } from "./streams.ts";
 
 export const wallets = pgTable("wallets", {

@@ -1,5 +1,5 @@
 import { integer, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
-import { moment } from "../columns.ts";
+import { moment } from "./columns.ts";
 
 /** Ledger hashes, each taken before anything was read up to it. All of them lie on one chain. */
 export const checkpoints = pgTable("checkpoints", {

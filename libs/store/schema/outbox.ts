@@ -11,7 +11,7 @@ import {
   uniqueIndex,
   uuid,
 } from "drizzle-orm/pg-core";
-import { bytes, identifier, moment } from "../columns.ts";
+import { bytes, identifier, moment } from "./columns.ts";
 import { streams } from "./streams.ts";
 
 /** The events of one transaction. A batch gets its place in the feed only after it has committed. */

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { bigint, boolean, check, integer, jsonb, pgTable, text } from "drizzle-orm/pg-core";
-import type { WalletPolicy } from "../../deposits/attribution.ts";
-import { moment } from "../columns.ts";
+import type { WalletPolicy } from "../../domain/deposits/attribution.ts";
+import { moment } from "./columns.ts";
 
 /** Each time that the database went back. The newest one's mark is also in `installation`. */
 export const restores = pgTable("restores", {

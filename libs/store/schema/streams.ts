@@ -13,9 +13,9 @@ import {
   uniqueIndex,
   uuid,
 } from "drizzle-orm/pg-core";
-import type { Finding } from "../../health/finding.ts";
-import { STREAM_KINDS } from "../../streams/kind.ts";
-import { identifier, moment, spanSet } from "../columns.ts";
+import { STREAM_KINDS } from "../../domain/ranges/kind.ts";
+import type { Finding } from "../../platform/findings/finding.ts";
+import { identifier, moment, spanSet } from "./columns.ts";
 
 export interface Dispute {
   /** A ledger on whose hash the providers differ, and the last on which they are known to agree. */
@@ -50,7 +50,7 @@ export const installation = pgTable(
 
 export const newGeneration = sql`substr(gen_random_uuid()::text, 1, 8)`;
 
-/** One wallet's payments or one contract's events. `libs/streams/progress.ts` explains the sets. */
+/** One wallet's payments or one contract's events. `libs/domain/ranges/progress.ts` explains the sets. */
 export const streams = pgTable("streams", {
   id: integer().primaryKey().generatedAlwaysAsIdentity(),
   address: identifier().notNull().unique(),

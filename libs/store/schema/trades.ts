@@ -12,9 +12,9 @@ import {
   uniqueIndex,
   uuid,
 } from "drizzle-orm/pg-core";
-import { ACTIVITY_TYPES } from "../../trades/activity.ts";
-import type { Mapping } from "../../trades/mapping.ts";
-import { closeTime, identifier } from "../columns.ts";
+import { ACTIVITY_TYPES } from "../../domain/trades/activity.ts";
+import type { Mapping } from "../../domain/trades/mapping.ts";
+import { closeTime, identifier } from "./columns.ts";
 import { streams } from "./streams.ts";
 
 export const contracts = pgTable("contracts", {

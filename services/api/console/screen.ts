@@ -1,9 +1,9 @@
 import { type ComponentChildren, createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Role } from "../../../libs/access/roles.ts";
-import type { PageQuery } from "../../../libs/input/paging.ts";
-import type { Refusal } from "../../../libs/input/refusal.ts";
-import type { Context, Operator } from "../../../libs/runtime/context.ts";
+import type { Context, Operator } from "../../../libs/operations/context.ts";
+import type { Role } from "../../../libs/platform/access/roles.ts";
+import type { PageQuery } from "../../../libs/platform/input/paging.ts";
+import type { Refusal } from "../../../libs/platform/input/refusal.ts";
 
 const PAGE_SIZE = 50;
 

@@ -1,10 +1,11 @@
 import { z } from "zod";
+import { activityView, contractEventView } from "../../../libs/domain/trades/views.ts";
 import {
   activityQuery,
   contractEventQuery,
   listActivity,
   listContractEvents,
-} from "../../../libs/admin/activity.ts";
+} from "../../../libs/operations/contracts/activity.ts";
 import {
   addContract,
   changeContract,
@@ -13,10 +14,9 @@ import {
   getContract,
   listContracts,
   newContract,
-} from "../../../libs/admin/contracts.ts";
-import { address, contract } from "../../../libs/input/fields.ts";
-import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
-import { activityView, contractEventView } from "../../../libs/trades/views.ts";
+} from "../../../libs/operations/contracts/contracts.ts";
+import { address, contract } from "../../../libs/platform/input/fields.ts";
+import { listingOf, pageQuery } from "../../../libs/platform/input/paging.ts";
 import type { Routes } from "./routes.ts";
 
 const params = z.object({ id: contract });

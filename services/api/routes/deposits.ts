@@ -1,4 +1,5 @@
-import { depositQuery, getDeposit, listDeposits } from "../../../libs/admin/deposits.ts";
+import { depositView } from "../../../libs/domain/deposits/view.ts";
+import { depositQuery, getDeposit, listDeposits } from "../../../libs/operations/deposits/deposits.ts";
 import {
   assignDeposit,
   assignment,
@@ -9,11 +10,10 @@ import {
   quarantineQuery,
   reopenDeposit,
   reopening,
-} from "../../../libs/admin/quarantine.ts";
-import { searchDeposits, searchQuery } from "../../../libs/admin/search.ts";
-import { storyOf, storyView } from "../../../libs/admin/story.ts";
-import { depositView } from "../../../libs/deposits/view.ts";
-import { listingOf } from "../../../libs/input/paging.ts";
+} from "../../../libs/operations/deposits/quarantine.ts";
+import { searchDeposits, searchQuery } from "../../../libs/operations/deposits/search.ts";
+import { storyOf, storyView } from "../../../libs/operations/deposits/story.ts";
+import { listingOf } from "../../../libs/platform/input/paging.ts";
 import { byId, type Routes } from "./routes.ts";
 
 export const depositRoutes: Routes = (api, { db }) => {

@@ -1,5 +1,5 @@
-import { eventsPage, eventView } from "../../../libs/admin/events.ts";
-import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+import { eventsPage, eventView } from "../../../libs/operations/webhooks/events.ts";
+import { listingOf, pageQuery } from "../../../libs/platform/input/paging.ts";
 import type { Routes } from "./routes.ts";
 
 export const eventRoutes: Routes = (api, { db }) => {

@@ -1,5 +1,8 @@
 import type { Readable } from "node:stream";
 import { z } from "zod";
+import { columnOptions } from "../../../libs/operations/customers/csv/customer-columns.ts";
+import { requireImportableSize, withUpload } from "../../../libs/operations/customers/csv/upload.ts";
+import { importCustomers, importView } from "../../../libs/operations/customers/import.ts";
 import {
   exportAddresses,
   exportDeposits,
@@ -7,13 +10,10 @@ import {
   period,
   totalsOf,
   totalsView,
-} from "../../../libs/admin/export.ts";
-import { importCustomers, importView } from "../../../libs/admin/import.ts";
-import { requireWallet } from "../../../libs/admin/wallets.ts";
-import { columnOptions } from "../../../libs/import/customer-columns.ts";
-import { requireImportableSize, withUpload } from "../../../libs/import/upload.ts";
-import { account, flag } from "../../../libs/input/fields.ts";
-import { Refusal } from "../../../libs/input/refusal.ts";
+} from "../../../libs/operations/deposits/export.ts";
+import { requireWallet } from "../../../libs/operations/wallets/wallets.ts";
+import { account, flag } from "../../../libs/platform/input/fields.ts";
+import { Refusal } from "../../../libs/platform/input/refusal.ts";
 import { download, MEDIA_TYPES } from "../download.ts";
 import type { Api, Routes } from "./routes.ts";
 

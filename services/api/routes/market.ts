@@ -7,9 +7,9 @@ import {
   listCreators,
   listHolders,
   listHoldings,
-} from "../../../libs/admin/market.ts";
-import { address, contract } from "../../../libs/input/fields.ts";
-import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+} from "../../../libs/operations/contracts/market.ts";
+import { address, contract } from "../../../libs/platform/input/fields.ts";
+import { listingOf, pageQuery } from "../../../libs/platform/input/paging.ts";
 import type { Routes } from "./routes.ts";
 
 const ofContract = z.object({ id: contract });

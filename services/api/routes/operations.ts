@@ -1,15 +1,15 @@
 import { z } from "zod";
-import { acceptGaps, gapAcceptance } from "../../../libs/admin/accept-gaps.ts";
-import { auditQuery, auditView, listAudit } from "../../../libs/admin/audit.ts";
+import { streamView } from "../../../libs/domain/ranges/view.ts";
+import { auditQuery, auditView, listAudit } from "../../../libs/operations/access/audit.ts";
+import { acceptGaps, gapAcceptance } from "../../../libs/operations/repair/accept-gaps.ts";
 import {
   deadLetterView,
   dismissal,
   dismissDeadLetter,
   listDeadLetters,
-} from "../../../libs/admin/dead-letters.ts";
-import { redeliver, redeliveredView, redelivery } from "../../../libs/admin/redeliver.ts";
-import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
-import { streamView } from "../../../libs/streams/view.ts";
+} from "../../../libs/operations/repair/dead-letters.ts";
+import { redeliver, redeliveredView, redelivery } from "../../../libs/operations/repair/redeliver.ts";
+import { listingOf, pageQuery } from "../../../libs/platform/input/paging.ts";
 import { byId, type Routes } from "./routes.ts";
 
 export const operationRoutes: Routes = (api, { db }) => {

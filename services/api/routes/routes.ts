@@ -7,7 +7,7 @@ import type {
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
 import { z } from "zod";
-import type { Context } from "../../../libs/runtime/context.ts";
+import type { Context } from "../../../libs/operations/context.ts";
 
 export type Api = FastifyInstance<
   RawServerDefault,

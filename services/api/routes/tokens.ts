@@ -7,8 +7,8 @@ import {
   revokeToken,
   tokenView,
   tokenWithSecret,
-} from "../../../libs/admin/tokens.ts";
-import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+} from "../../../libs/operations/access/tokens.ts";
+import { listingOf, pageQuery } from "../../../libs/platform/input/paging.ts";
 import type { Routes } from "./routes.ts";
 
 const params = z.object({ name: z.string() });

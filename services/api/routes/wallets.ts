@@ -5,7 +5,7 @@ import {
   addressView,
   listAddresses,
   newAddress,
-} from "../../../libs/admin/addresses.ts";
+} from "../../../libs/operations/customers/addresses.ts";
 import {
   addWallet,
   changeWallet,
@@ -14,9 +14,9 @@ import {
   newWallet,
   walletChanges,
   walletView,
-} from "../../../libs/admin/wallets.ts";
-import { account } from "../../../libs/input/fields.ts";
-import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+} from "../../../libs/operations/wallets/wallets.ts";
+import { account } from "../../../libs/platform/input/fields.ts";
+import { listingOf, pageQuery } from "../../../libs/platform/input/paging.ts";
 import type { Routes } from "./routes.ts";
 
 const params = z.object({ account });

@@ -1,12 +1,17 @@
 import { z } from "zod";
-import { attemptQuery, attemptView, listAttempts, testEndpoint } from "../../../libs/admin/attempts.ts";
+import {
+  attemptQuery,
+  attemptView,
+  listAttempts,
+  testEndpoint,
+} from "../../../libs/operations/webhooks/attempts.ts";
 import {
   endpointChanges,
   endpointView,
   endpointWithSecret,
   newEndpoint,
   rotation,
-} from "../../../libs/admin/endpoint-schemas.ts";
+} from "../../../libs/operations/webhooks/endpoint-schemas.ts";
 import {
   addEndpoint,
   changeEndpoint,
@@ -15,8 +20,8 @@ import {
   listEndpoints,
   removeEndpoint,
   rotateSecret,
-} from "../../../libs/admin/endpoints.ts";
-import { listingOf, pageQuery } from "../../../libs/input/paging.ts";
+} from "../../../libs/operations/webhooks/endpoints.ts";
+import { listingOf, pageQuery } from "../../../libs/platform/input/paging.ts";
 import { byId, type Routes } from "./routes.ts";
 
 export const webhookRoutes: Routes = (api, { db }) => {

@@ -1,7 +1,12 @@
 import { readFileSync } from "node:fs";
-import { addContract, changeContract, contractChanges, newContract } from "../../../libs/admin/contracts.ts";
-import { rebuild as rebuildContract } from "../../../libs/admin/rebuild.ts";
-import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
+import {
+  addContract,
+  changeContract,
+  contractChanges,
+  newContract,
+} from "../../../libs/operations/contracts/contracts.ts";
+import { rebuild as rebuildContract } from "../../../libs/operations/contracts/rebuild.ts";
+import { parseInput, refuseField } from "../../../libs/platform/input/refusal.ts";
 import { numberOrText } from "../flags.ts";
 import { counted, type Format, printJson, printRecord, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";

@@ -1,6 +1,6 @@
-import { addAddress, newAddress } from "../../../libs/admin/addresses.ts";
-import { account } from "../../../libs/input/fields.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import { addAddress, newAddress } from "../../../libs/operations/customers/addresses.ts";
+import { account } from "../../../libs/platform/input/fields.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { parseJsonFlag } from "../flags.ts";
 import { type Format, printRecord } from "../output.ts";
 import { asOperator } from "../session.ts";

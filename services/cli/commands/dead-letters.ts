@@ -1,6 +1,10 @@
-import { dismissal, dismissDeadLetter, listDeadLetters } from "../../../libs/admin/dead-letters.ts";
-import { everyItem } from "../../../libs/input/paging.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import {
+  dismissal,
+  dismissDeadLetter,
+  listDeadLetters,
+} from "../../../libs/operations/repair/dead-letters.ts";
+import { everyItem } from "../../../libs/platform/input/paging.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
 import { asOperator } from "../session.ts";
 

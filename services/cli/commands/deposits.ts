@@ -6,8 +6,8 @@ import {
   exception,
   reopenDeposit,
   reopening,
-} from "../../../libs/admin/quarantine.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+} from "../../../libs/operations/deposits/quarantine.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { type Format, printRecord } from "../output.ts";
 import { asOperator } from "../session.ts";
 

@@ -1,10 +1,10 @@
-import { type Environment, loadSettings, settingsSchema } from "../../../libs/config/settings.ts";
-import { type Check, fault, ok, warning } from "../../../libs/doctor/check.ts";
-import { checkEndpoints, checkProviders } from "../../../libs/doctor/peers.ts";
-import { checkPostgres, checkRedis } from "../../../libs/doctor/servers.ts";
-import { Refusal } from "../../../libs/input/refusal.ts";
-import { Context } from "../../../libs/runtime/context.ts";
-import { createLogger } from "../../../libs/runtime/logger.ts";
+import { ProcessContext } from "../../../app/context.ts";
+import { type Check, fault, ok, warning } from "../../../libs/operations/health/doctor/check.ts";
+import { checkEndpoints, checkProviders } from "../../../libs/operations/health/doctor/peers.ts";
+import { checkPostgres, checkRedis } from "../../../libs/operations/health/doctor/servers.ts";
+import { type Environment, loadSettings, settingsSchema } from "../../../libs/platform/config/settings.ts";
+import { Refusal } from "../../../libs/platform/input/refusal.ts";
+import { createLogger } from "../../../libs/platform/log/logger.ts";
 import { adminEnvironment } from "../admin-environment.ts";
 import { type Format, printJson, say } from "../output.ts";
 
@@ -53,7 +53,7 @@ function checkSettings(environment: Environment): { checks: Check[]; sound: Envi
 async function checkConnections(environment: Environment): Promise<Check[]> {
   // Without Redis, since its being away must not hold up the providers' check.
   const settings = loadSettings({ ...environment, REDIS_URL: undefined }, []);
-  const context = new Context(settings, createLogger("silent"));
+  const context = new ProcessContext(settings, createLogger("silent"));
   try {
     const [postgres, redis, providers] = await Promise.all([
       settings.DATABASE_URL ? checkPostgres(context) : [],

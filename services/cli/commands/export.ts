@@ -1,7 +1,7 @@
-import { describeCompleteness } from "../../../libs/admin/completeness.ts";
-import { exportDeposits, exportQuery, sumsOf } from "../../../libs/admin/export.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
-import { inSnapshot } from "../../../libs/store/database.ts";
+import { describeCompleteness } from "../../../libs/operations/deposits/completeness.ts";
+import { exportDeposits, exportQuery, sumsOf } from "../../../libs/operations/deposits/export.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
+import { inSnapshot } from "../../../libs/store/db/database.ts";
 import { withOutput } from "../files.ts";
 import { complain, counted, type Format, printJson, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";

@@ -1,6 +1,6 @@
-import { acceptGaps, gapAcceptance } from "../../../libs/admin/accept-gaps.ts";
-import { epochRequest, startEpoch } from "../../../libs/admin/new-epoch.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import { acceptGaps, gapAcceptance } from "../../../libs/operations/repair/accept-gaps.ts";
+import { epochRequest, startEpoch } from "../../../libs/operations/repair/new-epoch.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { type LedgerFlags, ledgerRangeIn, numberOrText } from "../flags.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
 import { asOperator } from "../session.ts";

@@ -1,4 +1,4 @@
-import { migrate as applyMigrations, requireSchema } from "../../../libs/store/migrations.ts";
+import { migrate as applyMigrations, requireSchema } from "../../../libs/store/db/migrations.ts";
 import { say } from "../output.ts";
 import { withContext } from "../session.ts";
 

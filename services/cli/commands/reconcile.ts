@@ -3,9 +3,9 @@ import {
   type Reconciliation,
   reconcileRequest,
   reconcile as reconcileWallet,
-} from "../../../libs/admin/reconcile.ts";
-import { SPREADSHEET_CSV } from "../../../libs/files/csv-cells.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+} from "../../../libs/operations/repair/reconcile.ts";
+import { SPREADSHEET_CSV } from "../../../libs/platform/input/csv-cells.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { type LedgerFlags, ledgerRangeIn } from "../flags.ts";
 import { counted, type Format, printJson, printTable, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";

@@ -1,5 +1,5 @@
-import { redeliver, redelivery } from "../../../libs/admin/redeliver.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import { redeliver, redelivery } from "../../../libs/operations/repair/redeliver.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { complain, counted, type Format, printJson, say } from "../output.ts";
 import { asOperator } from "../session.ts";
 

@@ -1,5 +1,5 @@
-import { replay as replayRange, replayRequest } from "../../../libs/admin/replay.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import { replay as replayRange, replayRequest } from "../../../libs/operations/repair/replay.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { type LedgerFlags, ledgerRangeIn } from "../flags.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";

@@ -1,4 +1,4 @@
-import { declareRestored } from "../../../libs/admin/restored.ts";
+import { declareRestored } from "../../../libs/operations/repair/restored.ts";
 import { counted, type Format, printJson, say } from "../output.ts";
 import { withDatabase } from "../session.ts";
 

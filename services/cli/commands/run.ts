@@ -1,7 +1,7 @@
-import type { Need } from "../../../libs/config/settings.ts";
-import { runServices } from "../../../libs/runtime/run-services.ts";
-import type { Service } from "../../../libs/runtime/service.ts";
-import { SERVICE_NAMES, type ServiceName } from "../../../libs/runtime/service-names.ts";
+import { runServices } from "../../../app/run-services.ts";
+import type { Service } from "../../../app/service.ts";
+import { SERVICE_NAMES, type ServiceName } from "../../../libs/platform/config/service-names.ts";
+import type { Need } from "../../../libs/platform/config/settings.ts";
 import { complain } from "../output.ts";
 import { withContext } from "../session.ts";
 

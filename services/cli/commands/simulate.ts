@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { loadSettings } from "../../../libs/config/settings.ts";
-import { refuseField } from "../../../libs/input/refusal.ts";
-import { startDemoNetwork } from "../../../libs/simulator/demo.ts";
+import { startDemoNetwork } from "../../../libs/dev/simulator/demo.ts";
+import { loadSettings } from "../../../libs/platform/config/settings.ts";
+import { refuseField } from "../../../libs/platform/input/refusal.ts";
 import { type Format, printRecord } from "../output.ts";
 import { stopSignal } from "./run.ts";
 

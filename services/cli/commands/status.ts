@@ -1,14 +1,14 @@
 import ms from "ms";
-import { loadSettings, needed, type Settings } from "../../../libs/config/settings.ts";
-import type { Finding } from "../../../libs/health/finding.ts";
-import { findingsIn } from "../../../libs/health/indexer-health.ts";
-import { type Snapshot, takeSnapshot } from "../../../libs/health/snapshot.ts";
-import { type QueueDepth, Queues } from "../../../libs/queues/queues.ts";
-import { queueFindings, redisFinding } from "../../../libs/queues/upkeep.ts";
-import { createLogger } from "../../../libs/runtime/logger.ts";
-import { openDatabase } from "../../../libs/store/database.ts";
-import { queuePrefix } from "../../../libs/store/installation.ts";
-import { requireSchema } from "../../../libs/store/migrations.ts";
+import { findingsIn } from "../../../libs/operations/health/indexer-health.ts";
+import { type Snapshot, takeSnapshot } from "../../../libs/operations/health/snapshot.ts";
+import { loadSettings, needed, type Settings } from "../../../libs/platform/config/settings.ts";
+import type { Finding } from "../../../libs/platform/findings/finding.ts";
+import { createLogger } from "../../../libs/platform/log/logger.ts";
+import { type QueueDepth, Queues } from "../../../libs/platform/queues/queues.ts";
+import { queueFindings, redisFinding } from "../../../libs/platform/queues/upkeep.ts";
+import { openDatabase } from "../../../libs/store/db/database.ts";
+import { requireSchema } from "../../../libs/store/db/migrations.ts";
+import { queuePrefix } from "../../../libs/store/history/installation.ts";
 import { adminEnvironment } from "../admin-environment.ts";
 import { type Format, printJson, printTable, say } from "../output.ts";
 

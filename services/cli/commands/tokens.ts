@@ -1,6 +1,12 @@
-import { addToken, keepToken, listTokens, newToken, revokeToken } from "../../../libs/admin/tokens.ts";
-import { everyItem } from "../../../libs/input/paging.ts";
-import { parseInput } from "../../../libs/input/refusal.ts";
+import {
+  addToken,
+  keepToken,
+  listTokens,
+  newToken,
+  revokeToken,
+} from "../../../libs/operations/access/tokens.ts";
+import { everyItem } from "../../../libs/platform/input/paging.ts";
+import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { type Format, printJson, printRecord, printTable } from "../output.ts";
 import { asOperator } from "../session.ts";
 

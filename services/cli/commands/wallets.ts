@@ -1,5 +1,10 @@
-import { addWallet, changeWallet, newWallet, walletChanges } from "../../../libs/admin/wallets.ts";
-import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
+import {
+  addWallet,
+  changeWallet,
+  newWallet,
+  walletChanges,
+} from "../../../libs/operations/wallets/wallets.ts";
+import { parseInput, refuseField } from "../../../libs/platform/input/refusal.ts";
 import { numberOrText } from "../flags.ts";
 import { type Format, printRecord } from "../output.ts";
 import { asOperator } from "../session.ts";

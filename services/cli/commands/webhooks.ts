@@ -1,5 +1,9 @@
-import { testEndpoint } from "../../../libs/admin/attempts.ts";
-import { endpointChanges, newEndpoint, rotation } from "../../../libs/admin/endpoint-schemas.ts";
+import { testEndpoint } from "../../../libs/operations/webhooks/attempts.ts";
+import {
+  endpointChanges,
+  newEndpoint,
+  rotation,
+} from "../../../libs/operations/webhooks/endpoint-schemas.ts";
 import {
   addEndpoint,
   changeEndpoint,
@@ -7,9 +11,9 @@ import {
   listEndpoints,
   removeEndpoint,
   rotateSecret,
-} from "../../../libs/admin/endpoints.ts";
-import { everyItem } from "../../../libs/input/paging.ts";
-import { parseInput, refuseField } from "../../../libs/input/refusal.ts";
+} from "../../../libs/operations/webhooks/endpoints.ts";
+import { everyItem } from "../../../libs/platform/input/paging.ts";
+import { parseInput, refuseField } from "../../../libs/platform/input/refusal.ts";
 import { numberOrText } from "../flags.ts";
 import { type Format, printJson, printRecord, printTable, say } from "../output.ts";
 import { asOperator } from "../session.ts";

@@ -1,12 +1,12 @@
 import { hash, randomBytes } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Environment, loadSettings } from "../../../libs/config/settings.ts";
-import { refuseField } from "../../../libs/input/refusal.ts";
-import { dataFolder } from "../../../libs/local-servers/folders.ts";
-import { startPostgres, startRedis } from "../../../libs/local-servers/servers.ts";
-import { type DemoNetwork, startDemoNetwork } from "../../../libs/simulator/demo.ts";
-import { KNOWN_NETWORKS } from "../../../libs/stellar/networks.ts";
+import { dataFolder } from "../../../libs/dev/local-servers/folders.ts";
+import { startPostgres, startRedis } from "../../../libs/dev/local-servers/servers.ts";
+import { type DemoNetwork, startDemoNetwork } from "../../../libs/dev/simulator/demo.ts";
+import { KNOWN_NETWORKS } from "../../../libs/domain/stellar/networks.ts";
+import { type Environment, loadSettings } from "../../../libs/platform/config/settings.ts";
+import { refuseField } from "../../../libs/platform/input/refusal.ts";
 
 export interface Surroundings {
   environment: Environment;

@@ -1,9 +1,9 @@
-import type { DepositView } from "../../../libs/deposits/view.ts";
-import type { Context } from "../../../libs/runtime/context.ts";
-import { Loop } from "../../../libs/runtime/loop.ts";
-import { abbreviate } from "../../../libs/stellar/abbreviate.ts";
-import { type FeedPlace, readFeed } from "../../../libs/store/feed.ts";
-import type { ActivityView } from "../../../libs/trades/views.ts";
+import type { DepositView } from "../../../libs/domain/deposits/view.ts";
+import { abbreviate } from "../../../libs/domain/stellar/abbreviate.ts";
+import type { ActivityView } from "../../../libs/domain/trades/views.ts";
+import type { Context } from "../../../libs/operations/context.ts";
+import { Loop } from "../../../libs/platform/loop/loop.ts";
+import { type FeedPlace, readFeed } from "../../../libs/store/outbox/feed.ts";
 import { say } from "../output.ts";
 
 const PAGE_SIZE = 200;

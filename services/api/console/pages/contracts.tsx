@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
-import { listActivity } from "../../../../libs/admin/activity.ts";
-import { listContracts } from "../../../../libs/admin/contracts.ts";
-import { listCreators } from "../../../../libs/admin/market.ts";
-import * as field from "../../../../libs/input/fields.ts";
-import type { Listing } from "../../../../libs/input/paging.ts";
-import { found } from "../../../../libs/input/refusal.ts";
-import type { ActivityView } from "../../../../libs/trades/views.ts";
+import type { ActivityView } from "../../../../libs/domain/trades/views.ts";
+import { listActivity } from "../../../../libs/operations/contracts/activity.ts";
+import { listContracts } from "../../../../libs/operations/contracts/contracts.ts";
+import { listCreators } from "../../../../libs/operations/contracts/market.ts";
+import * as field from "../../../../libs/platform/input/fields.ts";
+import type { Listing } from "../../../../libs/platform/input/paging.ts";
+import { found } from "../../../../libs/platform/input/refusal.ts";
 import { Card } from "../parts/layout.tsx";
 import { Pager, Table } from "../parts/table.tsx";
 import { Badge, Code, count, lumens, Short, Time, words } from "../parts/values.tsx";

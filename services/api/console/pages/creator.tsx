@@ -1,6 +1,6 @@
-import { listActivity } from "../../../../libs/admin/activity.ts";
-import { getCreator, listHolders } from "../../../../libs/admin/market.ts";
-import { MAX_PAGE_SIZE } from "../../../../libs/input/paging.ts";
+import { listActivity } from "../../../../libs/operations/contracts/activity.ts";
+import { getCreator, listHolders } from "../../../../libs/operations/contracts/market.ts";
+import { MAX_PAGE_SIZE } from "../../../../libs/platform/input/paging.ts";
 import { PriceChart } from "../parts/charts.tsx";
 import { Card, Figures } from "../parts/layout.tsx";
 import { Pager, Table } from "../parts/table.tsx";

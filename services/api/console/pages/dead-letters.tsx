@@ -1,6 +1,10 @@
-import { dismissal, dismissDeadLetter, listDeadLetters } from "../../../../libs/admin/dead-letters.ts";
-import { redeliver, redelivery } from "../../../../libs/admin/redeliver.ts";
-import { parseInput, Refusal } from "../../../../libs/input/refusal.ts";
+import {
+  dismissal,
+  dismissDeadLetter,
+  listDeadLetters,
+} from "../../../../libs/operations/repair/dead-letters.ts";
+import { redeliver, redelivery } from "../../../../libs/operations/repair/redeliver.ts";
+import { parseInput, Refusal } from "../../../../libs/platform/input/refusal.ts";
 import { Field, Form } from "../parts/forms.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
 import { Pager } from "../parts/table.tsx";

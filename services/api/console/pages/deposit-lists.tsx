@@ -1,8 +1,8 @@
-import { completenessOf } from "../../../../libs/admin/completeness.ts";
-import { depositQuery, listDeposits } from "../../../../libs/admin/deposits.ts";
-import { listQuarantine, quarantineQuery } from "../../../../libs/admin/quarantine.ts";
-import { searchDeposits, searchQuery } from "../../../../libs/admin/search.ts";
-import { parseInput } from "../../../../libs/input/refusal.ts";
+import { completenessOf } from "../../../../libs/operations/deposits/completeness.ts";
+import { depositQuery, listDeposits } from "../../../../libs/operations/deposits/deposits.ts";
+import { listQuarantine, quarantineQuery } from "../../../../libs/operations/deposits/quarantine.ts";
+import { searchDeposits, searchQuery } from "../../../../libs/operations/deposits/search.ts";
+import { parseInput } from "../../../../libs/platform/input/refusal.ts";
 import { IncompleteWarning } from "../parts/completeness.tsx";
 import { DepositTable } from "../parts/deposits.tsx";
 import { Card } from "../parts/layout.tsx";

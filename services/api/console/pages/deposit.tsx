@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { redeliver, redelivery } from "../../../../libs/admin/redeliver.ts";
-import { type Story, storyOf } from "../../../../libs/admin/story.ts";
-import { getWallet } from "../../../../libs/admin/wallets.ts";
-import type { QuarantineReason } from "../../../../libs/deposits/deposit.ts";
-import { parseInput, Refusal } from "../../../../libs/input/refusal.ts";
+import type { QuarantineReason } from "../../../../libs/domain/deposits/deposit.ts";
+import { type Story, storyOf } from "../../../../libs/operations/deposits/story.ts";
+import { redeliver, redelivery } from "../../../../libs/operations/repair/redeliver.ts";
+import { getWallet } from "../../../../libs/operations/wallets/wallets.ts";
+import { parseInput, Refusal } from "../../../../libs/platform/input/refusal.ts";
 import { AttemptTable, EndpointLink } from "../parts/attempts.tsx";
 import { DepositState, Memo } from "../parts/deposits.tsx";
 import { Form } from "../parts/forms.tsx";
@@ -13,7 +13,7 @@ import { Asset, Code, count, decimal, Json, Text, Time, words } from "../parts/v
 import type { Act, Screen } from "../screen.ts";
 import { SETTLEMENTS, Settle } from "./settle.tsx";
 
-const MOST_OWED = 10;
+const MAX_OWED = 10;
 
 const RULES: Record<NonNullable<Story["attributed_by"]>, string> = {
   muxed_id: "The id in the M address",
@@ -93,7 +93,7 @@ const Event = ({ event: { id, type, owed, attempts } }: { event: Story["events"]
     <p class="muted">
       <Code>{id}</Code>
     </p>
-    {owed.slice(0, MOST_OWED).map(({ endpoint_id, next_attempt_at }) => (
+    {owed.slice(0, MAX_OWED).map(({ endpoint_id, next_attempt_at }) => (
       <p>
         Owed to <EndpointLink id={endpoint_id} />
         {next_attempt_at ? (
@@ -105,7 +105,7 @@ const Event = ({ event: { id, type, owed, attempts } }: { event: Story["events"]
         )}
       </p>
     ))}
-    {owed.length > MOST_OWED && <p class="muted">And to {count(owed.length - MOST_OWED)} more.</p>}
+    {owed.length > MAX_OWED && <p class="muted">And to {count(owed.length - MAX_OWED)} more.</p>}
     <AttemptTable rows={attempts} by="Endpoint" />
   </Card>
 );

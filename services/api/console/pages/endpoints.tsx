@@ -1,8 +1,12 @@
 import type { VNode } from "preact";
-import { listAttempts } from "../../../../libs/admin/attempts.ts";
-import { type EndpointView, presentEndpoint } from "../../../../libs/admin/endpoint-schemas.ts";
-import { enableEndpoint, getEndpoint, listEndpoints } from "../../../../libs/admin/endpoints.ts";
-import { selectEndpoints } from "../../../../libs/store/endpoints.ts";
+import { listAttempts } from "../../../../libs/operations/webhooks/attempts.ts";
+import { type EndpointView, presentEndpoint } from "../../../../libs/operations/webhooks/endpoint-schemas.ts";
+import {
+  enableEndpoint,
+  getEndpoint,
+  listEndpoints,
+} from "../../../../libs/operations/webhooks/endpoints.ts";
+import { selectEndpoints } from "../../../../libs/store/outbox/endpoints.ts";
 import { AttemptTable } from "../parts/attempts.tsx";
 import { Form } from "../parts/forms.tsx";
 import { Card, Facts } from "../parts/layout.tsx";
@@ -10,7 +14,7 @@ import { Pager, Table } from "../parts/table.tsx";
 import { Badge, Code, Text, Time } from "../parts/values.tsx";
 import { type Act, pageAt, type Screen } from "../screen.ts";
 
-const MOST_FAILING = 20;
+const MAX_FAILING = 20;
 
 const enable: Act = {
   name: "enable",
@@ -53,13 +57,13 @@ export const endpoints: Screen = {
   path: "/endpoints",
   async load({ db }, query) {
     const { data, next_cursor } = await listEndpoints(db, pageAt(query));
-    const flagged = query.cursor ? [] : await selectEndpoints(db, { isFailing: true }, MOST_FAILING + 1);
-    const failing = flagged.slice(0, MOST_FAILING).map(presentEndpoint);
+    const flagged = query.cursor ? [] : await selectEndpoints(db, { isFailing: true }, MAX_FAILING + 1);
+    const failing = flagged.slice(0, MAX_FAILING).map(presentEndpoint);
     const body = (
       <>
         {failing.length > 0 && (
           <Card
-            title={flagged.length > MOST_FAILING ? `The newest ${MOST_FAILING} that are failing` : "Failing"}
+            title={flagged.length > MAX_FAILING ? `The newest ${MAX_FAILING} that are failing` : "Failing"}
           >
             <EndpointTable rows={failing} />
           </Card>

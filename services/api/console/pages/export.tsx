@@ -1,9 +1,14 @@
 import type { FastifyReply } from "fastify";
 import type { VNode } from "preact";
-import type { Completeness } from "../../../../libs/admin/completeness.ts";
-import { exportDeposits, exportQuery, period, totalsOf } from "../../../../libs/admin/export.ts";
-import { parseInput, Refusal } from "../../../../libs/input/refusal.ts";
-import type { Context } from "../../../../libs/runtime/context.ts";
+import type { Context } from "../../../../libs/operations/context.ts";
+import type { Completeness } from "../../../../libs/operations/deposits/completeness.ts";
+import {
+  exportDeposits,
+  exportQuery,
+  period,
+  totalsOf,
+} from "../../../../libs/operations/deposits/export.ts";
+import { parseInput, Refusal } from "../../../../libs/platform/input/refusal.ts";
 import { download } from "../../download.ts";
 import { IncompleteWarning, ReadUntil } from "../parts/completeness.tsx";
 import { Controls, Field } from "../parts/forms.tsx";
@@ -13,7 +18,7 @@ import { Asset, count, decimal } from "../parts/values.tsx";
 import { type Fields, linkTo, type Screen } from "../screen.ts";
 
 /** Strangers can send any number of assets. */
-const MOST_ASSETS = 100;
+const MAX_ASSETS = 100;
 
 type Totals = Awaited<ReturnType<typeof totalsOf>>["totals"];
 
@@ -51,7 +56,7 @@ const TotalsCard = ({
     }
   >
     <Table
-      rows={totals.toSorted((a, b) => creditsIn(b) - creditsIn(a) || b.count - a.count).slice(0, MOST_ASSETS)}
+      rows={totals.toSorted((a, b) => creditsIn(b) - creditsIn(a) || b.count - a.count).slice(0, MAX_ASSETS)}
       empty="No deposits in this period."
       numeric={["Deposits", "Received", "Credited"]}
       columns={{
@@ -61,9 +66,7 @@ const TotalsCard = ({
         Credited: ({ by_outcome }) => decimal(by_outcome.credited?.amount ?? "0.00"),
       }}
     />
-    {totals.length > MOST_ASSETS && (
-      <p class="muted">And {count(totals.length - MOST_ASSETS)} more assets.</p>
-    )}
+    {totals.length > MAX_ASSETS && <p class="muted">And {count(totals.length - MAX_ASSETS)} more assets.</p>}
     {completeness.complete && (
       <p class="muted">
         <ReadUntil {...completeness} />

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
-import { getEndpoint } from "../../../../libs/admin/endpoints.ts";
-import type { Finding } from "../../../../libs/health/finding.ts";
-import { findingsIn } from "../../../../libs/health/indexer-health.ts";
-import { takeSnapshot } from "../../../../libs/health/snapshot.ts";
-import type { QueueDepth, Queues } from "../../../../libs/queues/queues.ts";
-import { atMost } from "../../../../libs/runtime/loop.ts";
-import { countByOutcome, countOverTime } from "../../../../libs/store/deposit-totals.ts";
+import { findingsIn } from "../../../../libs/operations/health/indexer-health.ts";
+import { takeSnapshot } from "../../../../libs/operations/health/snapshot.ts";
+import { getEndpoint } from "../../../../libs/operations/webhooks/endpoints.ts";
+import type { Finding } from "../../../../libs/platform/findings/finding.ts";
+import { withTimeout } from "../../../../libs/platform/loop/loop.ts";
+import type { QueueDepth, Queues } from "../../../../libs/platform/queues/queues.ts";
+import { countByOutcome, countOverTime } from "../../../../libs/store/deposits/deposit-totals.ts";
 import { DepositChart } from "../parts/charts.tsx";
 import { Card, Figures } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
@@ -14,9 +14,9 @@ import type { Screen } from "../screen.ts";
 import { EndpointUrl } from "./endpoints.tsx";
 import { rankStreams, StreamTable } from "./streams.tsx";
 
-const MOST_ROWS = 6;
-const MOST_OF_A_KIND = 3;
-const REDIS_PATIENCE_MS = 1000;
+const MAX_ROWS = 6;
+const MAX_OF_A_KIND = 3;
+const REDIS_TIMEOUT_MS = 1000;
 const CHART_LENGTHS = { hour: 48, day: 30 };
 
 /** These have a figure or a card of their own. */
@@ -24,12 +24,12 @@ const SHOWN_ELSEWHERE = ["dead_letters"];
 
 /** The overview matters most when something is down, so it does not wait long for Redis. */
 const depthsOrNone = async (queues: Queues): Promise<QueueDepth[]> =>
-  (await atMost(REDIS_PATIENCE_MS, queues.depths()).catch(() => [])) ?? [];
+  (await withTimeout(REDIS_TIMEOUT_MS, queues.depths()).catch(() => [])) ?? [];
 
 /** The first few of each kind, so that a flood of one cannot hide the others. */
 function Findings({ findings }: { findings: Finding[] }): VNode {
   const rows = [...new Set(findings.map(({ kind }) => kind))].flatMap((kind) =>
-    findings.filter((finding) => finding.kind === kind).slice(0, MOST_OF_A_KIND),
+    findings.filter((finding) => finding.kind === kind).slice(0, MAX_OF_A_KIND),
   );
   return (
     <Card title="Needs attention">
@@ -67,7 +67,7 @@ export const overview: Screen = {
       depthsOrNone(queues),
     ]);
     const failing = await Promise.all(
-      snapshot.failing_endpoints.slice(0, MOST_ROWS).map((id) => getEndpoint(db, id)),
+      snapshot.failing_endpoints.slice(0, MAX_ROWS).map((id) => getEndpoint(db, id)),
     );
     const findings = findingsIn(snapshot, settings);
     const listed = findings.filter(({ kind }) => !SHOWN_ELSEWHERE.includes(kind));
@@ -98,7 +98,7 @@ export const overview: Screen = {
           <DepositChart tallies={tallies} unit={unit} length={CHART_LENGTHS[unit]} />
         </Card>
         <Card title="Streams" aside={<a href="/streams">All {count(snapshot.streams.length)}</a>}>
-          <StreamTable rows={rankStreams(snapshot.streams, findings).slice(0, MOST_ROWS)} />
+          <StreamTable rows={rankStreams(snapshot.streams, findings).slice(0, MAX_ROWS)} />
         </Card>
         <div class="columns">
           <Card title="Queues" aside={<a href="/queues">Bull Board</a>}>

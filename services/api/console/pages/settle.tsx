@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import type { DepositView } from "../../../../libs/domain/deposits/view.ts";
 import {
   assignDeposit,
   assignment,
@@ -8,9 +9,8 @@ import {
   exception,
   reopenDeposit,
   reopening,
-} from "../../../../libs/admin/quarantine.ts";
-import type { DepositView } from "../../../../libs/deposits/view.ts";
-import { parseInput } from "../../../../libs/input/refusal.ts";
+} from "../../../../libs/operations/deposits/quarantine.ts";
+import { parseInput } from "../../../../libs/platform/input/refusal.ts";
 import { Confirmation, Field, Form, useMay } from "../parts/forms.tsx";
 import { Card } from "../parts/layout.tsx";
 import { Asset } from "../parts/values.tsx";

@@ -1,15 +1,15 @@
 import type { VNode } from "preact";
 import { z } from "zod";
-import type { Finding } from "../../../../libs/health/finding.ts";
-import { findingsIn } from "../../../../libs/health/indexer-health.ts";
-import { type StreamStatus, takeSnapshot } from "../../../../libs/health/snapshot.ts";
-import { decodeCursor, encodeCursor, intKey } from "../../../../libs/input/paging.ts";
+import { findingsIn } from "../../../../libs/operations/health/indexer-health.ts";
+import { type StreamStatus, takeSnapshot } from "../../../../libs/operations/health/snapshot.ts";
+import type { Finding } from "../../../../libs/platform/findings/finding.ts";
+import { decodeCursor, encodeCursor, intKey } from "../../../../libs/platform/input/paging.ts";
 import { Card } from "../parts/layout.tsx";
 import { Pager, Table } from "../parts/table.tsx";
 import { Badge, count, Short, Text, words } from "../parts/values.tsx";
 import { linkTo, pageAt, type Screen } from "../screen.ts";
 
-const MOST_GAPS = 3;
+const MAX_GAPS = 3;
 
 type JudgedStream = StreamStatus & { trouble: Finding | undefined };
 
@@ -36,8 +36,8 @@ function stateOf({ state, trouble, backfill, halt_reason }: JudgedStream): VNode
 }
 
 function gapsOf({ gaps }: JudgedStream): string {
-  const listed = gaps.slice(0, MOST_GAPS).map((gap) => `${gap.from_ledger}–${gap.to_ledger}`);
-  if (gaps.length > MOST_GAPS) listed.push(`${count(gaps.length - MOST_GAPS)} more`);
+  const listed = gaps.slice(0, MAX_GAPS).map((gap) => `${gap.from_ledger}–${gap.to_ledger}`);
+  if (gaps.length > MAX_GAPS) listed.push(`${count(gaps.length - MAX_GAPS)} more`);
   return listed.join(", ") || "none";
 }
 

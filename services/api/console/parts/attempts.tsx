@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { AttemptView } from "../../../../libs/admin/attempts.ts";
+import type { AttemptView } from "../../../../libs/operations/webhooks/attempts.ts";
 import { Table } from "./table.tsx";
 import { Badge, Code, count, Text, Time } from "./values.tsx";
 

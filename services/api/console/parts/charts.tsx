@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Outcome } from "../../../../libs/deposits/deposit.ts";
-import type { ActivityView } from "../../../../libs/trades/views.ts";
+import type { Outcome } from "../../../../libs/domain/deposits/deposit.ts";
+import type { ActivityView } from "../../../../libs/domain/trades/views.ts";
 import { count, lumens } from "./values.tsx";
 
 const UNIT_MS = { hour: 3_600_000, day: 86_400_000 };

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Completeness } from "../../../../libs/admin/completeness.ts";
+import type { Completeness } from "../../../../libs/operations/deposits/completeness.ts";
 import { Short, Time } from "./values.tsx";
 
 const MAX_LISTED = 6;

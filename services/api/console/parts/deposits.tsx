@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { DepositView } from "../../../../libs/deposits/view.ts";
+import type { DepositView } from "../../../../libs/domain/deposits/view.ts";
 import { Table } from "./table.tsx";
 import { Asset, Badge, decimal, Short, Text, Time, words } from "./values.tsx";
 

@@ -1,7 +1,7 @@
 import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useId } from "preact/hooks";
-import { mayAct } from "../../../../libs/access/roles.ts";
-import type { Refusal } from "../../../../libs/input/refusal.ts";
+import { mayAct } from "../../../../libs/platform/access/roles.ts";
+import type { Refusal } from "../../../../libs/platform/input/refusal.ts";
 import { type Act, type Fields, linkTo, type Refused, useVisit } from "../screen.ts";
 import { Text, words } from "./values.tsx";
 

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { formatAmount } from "../../../../libs/stellar/amount.ts";
+import { formatAmount } from "../../../../libs/domain/stellar/amount.ts";
 
 /** Characters that draw nothing, or that reorder those around them. */
 const INVISIBLE = /([\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2028\u2029])/u;

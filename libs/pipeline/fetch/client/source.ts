@@ -1,0 +1,61 @@
+import type { StreamKind } from "../../../domain/ranges/kind.ts";
+import type { SourceRecord } from "../../../platform/queues/jobs.ts";
+import type { Urgency } from "./budget.ts";
+import type { Provider } from "./provider.ts";
+
+export interface Followed {
+  kind: StreamKind;
+  address: string;
+}
+
+/** The ledgers that a provider holds. */
+export interface Head {
+  oldest: number;
+  latest: number;
+  latestClosedAt: Date;
+  /** How many ledgers its own node is known to be ahead of it. */
+  behindBy: number;
+}
+
+export interface LedgerHeader {
+  sequence: number;
+  hash: string;
+  previousHash?: string;
+  closedAt: Date;
+}
+
+export interface Page {
+  /** In order. They are all that there is up to `through`, unless the provider skipped pruned history. */
+  records: SourceRecord[];
+  /** The last record or the end of a ledger, and no further than this very answer proves. */
+  through: bigint;
+  hasMore: boolean;
+  /** Nothing was listed after `through`, though the answer does not say how far that holds. */
+  isQuietAfter: boolean;
+  /** The answer itself shows that nothing was skipped at its start. */
+  isAnchored: boolean;
+  /** The ledger of the first thing listed, wanted or not. */
+  firstListed?: number;
+  /** The provider has pruned the ledgers that were asked for, or lacks their events. It can be read from this one. */
+  firstHeld?: number;
+  /** It knows nothing of the account, which is what it says of one that is not funded yet. */
+  isUnknown?: boolean;
+}
+
+export interface Source {
+  readonly provider: Provider;
+  /** Whether asking for the next ledger is a cheaper and fresher sign of it than asking for the head. */
+  readonly probesByLedger: boolean;
+  /** Whether it shows an issuer what contract calls pay it in its own asset. */
+  readonly showsBurns: boolean;
+  serves(kind: StreamKind): boolean;
+  /** Why a kind that it could serve must not be read from it. */
+  objection(kind: StreamKind): string | undefined;
+  /** Throws if the provider is on another network. Where that takes a request of its own, only if thorough. */
+  head(isThorough: boolean): Promise<Head>;
+  ledger(sequence: number): Promise<LedgerHeader | undefined>;
+  transaction(hash: string): Promise<{ successful: boolean; ledger: number } | undefined>;
+  read(stream: Followed, after: bigint, urgency: Urgency): Promise<Page>;
+  /** What reached any of some wallets, in whole ledgers, for as few requests as one wallet would take. */
+  readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page>;
+}
