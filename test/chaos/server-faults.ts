@@ -20,6 +20,8 @@ async function creditingResumes({ chain, receiver, note }) {
 
 /** Health must give the reason, and no process may ask for a restart, which would not help. */
 async function isReported({ api, supervisor }, subject, words) {
+  // An earlier fault may have left the API restarting.
+  await supervisor.ready();
   const isShown = async () => {
     const { status, body } = await api.get("/health/indexer");
     const finding = body.findings?.find(
@@ -72,6 +74,8 @@ export async function demotePostgres(run) {
   const { sql, note } = run;
   const setReadOnly = (value) =>
     sql(`begin read write; alter database postgres set default_transaction_read_only = ${value}; commit`);
+  // A process that an earlier fault killed would not start on a read-only server.
+  await run.supervisor.ready();
   await setReadOnly("on");
   await sql("select pg_terminate_backend(pid) from pg_stat_activity where application_name = $1", [
     APPLICATION_NAME,
