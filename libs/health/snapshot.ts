@@ -12,6 +12,7 @@ import type { StreamKind } from "../streams/kind.ts";
 import { ledgersLeft } from "../streams/progress.ts";
 import { presentStream, type StreamView } from "../streams/view.ts";
 import type { Finding } from "./finding.ts";
+import { postgresFindings } from "./postgres-findings.ts";
 import { restoreFindings } from "./restore-findings.ts";
 
 const MOST_ENDPOINTS = 1000;
@@ -96,7 +97,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     dispute: installation?.dispute ?? null,
     deposits_in_doubt: inDoubt,
     alarms: alarms.map(({ kind, subject, message }) => ({ kind, subject, message })),
-    reported: [...reported, ...restore],
+    reported: [...reported, ...restore, ...(await postgresFindings(db))],
     dead_letters: deadLetters,
     rejected: exhausted,
     failing_endpoints: failing.map(({ id }) => id),
