@@ -13,6 +13,7 @@ import { ledgersLeft } from "../streams/progress.ts";
 import { presentStream, type StreamView } from "../streams/view.ts";
 import { FAILING_AFTER_MS } from "./endpoint-findings.ts";
 import type { Finding } from "./finding.ts";
+import { postgresFindings } from "./postgres-findings.ts";
 import { restoreFindings } from "./restore-findings.ts";
 
 const MOST_ENDPOINTS = 1000;
@@ -100,7 +101,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     dispute: installation?.dispute ?? null,
     deposits_in_doubt: inDoubt,
     alarms: alarms.map(({ kind, subject, message }) => ({ kind, subject, message })),
-    reported: [...reported, ...restore],
+    reported: [...reported, ...restore, ...(await postgresFindings(db))],
     dead_letters: deadLetters,
     rejected: exhausted,
     failing_endpoints: failing.map(({ id }) => id),
