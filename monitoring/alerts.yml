@@ -10,6 +10,30 @@ groups:
           summary: A service has no working instance.
           runbook: docs/runbook.md#service_down
 
+      - alert: LandfallServerUnusable
+        expr: max(landfall_findings{kind="server_unusable"}) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: Postgres or Redis takes no writes, so nothing is credited.
+          runbook: docs/runbook.md#server_unusable
+
+      - alert: LandfallQueuePaused
+        expr: max(landfall_findings{kind="queue_paused"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A queue is paused, so its work waits.
+          runbook: docs/runbook.md#queue_paused
+
+      - alert: LandfallProcessStuck
+        expr: max(landfall_findings{kind="process_stuck"}) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: A process needs a restart.
+          runbook: docs/runbook.md#process_stuck
+
       - alert: LandfallLagging
         expr: max(landfall_findings{kind="lagging"}) > 0
         for: 15m

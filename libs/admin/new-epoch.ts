@@ -8,7 +8,7 @@ import { dropCheckpointsAfter } from "../store/checkpoints.ts";
 import { clearFold } from "../store/fold.ts";
 import { lockInstallation, updateInstallation } from "../store/installation.ts";
 import { allStreams, restartStream } from "../store/streams.ts";
-import { earlier, later, OPEN_END, without } from "../streams/spans.ts";
+import { earlier, later, OPEN_END, type Span, without } from "../streams/spans.ts";
 import { resolveStart, startLedger } from "./streams.ts";
 
 export const epochRequest = z.strictObject({ start_ledger: startLedger.optional() });
@@ -40,8 +40,13 @@ export async function startEpoch(
           : earlier(stream.start, ledgerEnd(sharedThroughLedger));
       const start = later(floor, starts.get(stream.kind) ?? stream.start);
       const replaced = { after: ledgerEnd(sharedThroughLedger ?? 0), through: OPEN_END };
-      const beforeStart = stream.beforeStart.flatMap((span) => without(span, [replaced]));
-      await restartStream(tx, stream.id, { epoch, start, beforeStart });
+      const shared = (spans: Span[]): Span[] => spans.flatMap((span) => without(span, [replaced]));
+      await restartStream(tx, stream.id, {
+        epoch,
+        start,
+        beforeStart: shared(stream.beforeStart),
+        settledByHand: shared(stream.settledByHand),
+      });
       if (stream.kind === "contract") await clearFold(tx, stream);
       streams.push({ stream: stream.address, start_ledger: lastWholeLedger(start) + 1 });
     }

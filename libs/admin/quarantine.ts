@@ -103,6 +103,13 @@ export async function assignDeposit(
     const customer = await findAddress(tx, held.streamId, { customerRef: input.customer_ref });
     if (!customer) throw refuseField("customer_ref", "is not a customer of this deposit's wallet");
 
+    if (held.credited && customer.customerRef !== held.customerRef)
+      throw refuseField(
+        "customer_ref",
+        `must be ${held.customerRef}, who was credited before its reversal`,
+        "conflict",
+      );
+
     const changes = {
       customerRef: customer.customerRef,
       attributedBy: "manual",
@@ -110,13 +117,16 @@ export async function assignDeposit(
       quarantineReason: null,
     } as const;
     const deposit = { ...held, ...changes, metadata: customer.metadata, possiblySettled: false };
-    const credited = isCreditable(deposit);
-    await updateDeposit(tx, id, { ...changes, credited });
+    const isCredit = isCreditable(deposit);
+    await updateDeposit(tx, id, { ...changes, credited: held.credited || isCredit });
     await audit(tx, actor, input.asset === undefined ? "deposit.assign" : "deposit.credit_unaccepted", id, {
       ...input,
       quarantine_reason: held.quarantineReason,
     });
-    return { deposit, wakeUp: await emit(tx, credited ? announceStatus(deposit, held.streamId, false) : []) };
+    return {
+      deposit,
+      wakeUp: await emit(tx, isCredit ? announceStatus(deposit, held.streamId, held.credited) : []),
+    };
   });
   context.queues.wakeDispatchers(wakeUp);
   return presentDeposit(deposit);

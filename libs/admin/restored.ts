@@ -22,18 +22,20 @@ const REDIS_TIMEOUT_MS = 1000;
 const TIP_TIMEOUT_MS = 3000;
 
 /** What one process has seen, and the key under which Redis keeps the same. */
-type Seen = WriteMark & { key: string };
+type Seen = WriteMark & { key: string; hasCounted?: boolean };
 
-const seenBy = new WeakMap<Context, Seen>();
+/** By process. */
+const seenBy = new Map<string, Seen>();
 
-function remember(context: Context, { key, count, revokedAt }: Seen): Seen {
-  const before = seenBy.get(context);
+function remember(context: Context, { key, count, revokedAt, hasCounted }: Seen): Seen {
+  const before = seenBy.get(context.instance);
   const seen = {
     key,
+    hasCounted: hasCounted || before?.hasCounted,
     count: Math.max(count, before?.count ?? 0),
     revokedAt: Math.max(revokedAt, before?.revokedAt ?? 0),
   };
-  seenBy.set(context, seen);
+  seenBy.set(context.instance, seen);
   return seen;
 }
 
@@ -49,8 +51,8 @@ async function askRedis<Result>(
 
 /** Read before the database is, so that a sound database is never behind it. */
 async function highestSeen(context: Context): Promise<Seen | undefined> {
-  const uid = seenBy.has(context) ? undefined : (await readWriteState(context.db))?.uid;
-  const key = uid ? `landfall:${uid}:writes` : seenBy.get(context)?.key;
+  const uid = seenBy.has(context.instance) ? undefined : (await readWriteState(context.db))?.uid;
+  const key = uid ? `landfall:${uid}:writes` : seenBy.get(context.instance)?.key;
   if (!key) return undefined;
   const [count, revokedAt] =
     (await askRedis(context, (redis) => redis.zmscore(key, "count", "revokedAt"))) ?? [];
@@ -120,7 +122,9 @@ export async function checkForRestore(context: Context): Promise<boolean> {
     const current = (await readWriteState(tx)) ?? state;
     const cause = causeOfLoss(current, seen, timeline);
     // A failover should not lock backends out, so tokens stay if it is known that no revocation was lost.
-    return cause ? { cause, suspends: seen.count === 0 || seen.revokedAt > current.revokedAt } : undefined;
+    // A Redis that is not ahead may have failed over too, and knows nothing.
+    const knows = seen.hasCounted || seen.count > current.count;
+    return cause ? { cause, suspends: !knows || seen.revokedAt > current.revokedAt } : undefined;
   });
   return true;
 }
@@ -131,7 +135,7 @@ export async function recordWrites(context: Context): Promise<void> {
   if (!seen) return;
   const mark = await countWrite(context.db, seen.count, await currentTimeline(context.db));
   if (!mark) return void (await checkForRestore(context));
-  remember(context, { key: seen.key, ...mark });
+  remember(context, { key: seen.key, ...mark, hasCounted: true });
   await askRedis(context, (redis) =>
     redis.zadd(seen.key, "GT", mark.count, "count", mark.revokedAt, "revokedAt"),
   );

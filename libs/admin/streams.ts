@@ -9,7 +9,7 @@ import { hasDepositsAfter } from "../store/deposits.ts";
 import type { Stream } from "../store/schema/streams.ts";
 import { renewGeneration, updateStream } from "../store/streams.ts";
 import type { StreamKind } from "../streams/kind.ts";
-import { union, without } from "../streams/spans.ts";
+import { union } from "../streams/spans.ts";
 
 export const CURRENT_WITHIN_MS = 60_000;
 const MOST_LEDGERS_BEHIND = 5;
@@ -58,8 +58,7 @@ export async function resolveStart(
 export async function changeStream(
   tx: Transaction,
   stream: Stream,
-  { start = stream.start, paused }: Partial<Pick<Stream, "start" | "paused">>,
-  creditsHistory = false,
+  { start = stream.start, ...changes }: Partial<Pick<Stream, "start" | "paused" | "beforeStart">>,
 ): Promise<void> {
   if (start > stream.start) {
     const hasRead = union(stream.covered, stream.gaps, stream.quiet).some(
@@ -73,9 +72,5 @@ export async function changeStream(
     // A job under way may hold deposits from before the new start.
     await renewGeneration(tx, stream.id);
   }
-  const added = creditsHistory ? [] : [{ after: start, through: stream.start }];
-  const beforeStart = union(stream.beforeStart, added).flatMap((span) =>
-    without(span, [{ after: 0n, through: start }]),
-  );
-  await updateStream(tx, stream.id, { start, paused, beforeStart });
+  await updateStream(tx, stream.id, { start, ...changes });
 }

@@ -3,13 +3,16 @@ import * as field from "../input/fields.ts";
 import { decodeSerialCursor, type Listing, type PageQuery, toListing } from "../input/paging.ts";
 import { found, refuseField, refuseFields } from "../input/refusal.ts";
 import type { Operator } from "../runtime/context.ts";
+import { ledgerEnd, MAX_LEDGER } from "../stellar/toid.ts";
 import { audit } from "../store/audit.ts";
 import type { Database, Queryable, Transaction } from "../store/database.ts";
 import { numericMemoClashes } from "../store/numeric-memos.ts";
+import type { Stream } from "../store/schema/streams.ts";
 import { insertStream, lockStream } from "../store/streams.ts";
 import { findWallet, saveWallet, selectWallets, type Wallet, type WalletSettings } from "../store/wallets.ts";
+import { earlier, type Span, union } from "../streams/spans.ts";
 import { presentStream, streamView } from "../streams/view.ts";
-import { changeStream, resolveStart, startLedger } from "./streams.ts";
+import { changeStream, currentTip, resolveStart, startLedger } from "./streams.ts";
 
 export const walletChanges = z
   .strictObject({
@@ -93,6 +96,12 @@ export async function addWallet(
   });
 }
 
+/** What another system may have credited. Ledgers that have not closed yet are no one's history. */
+function heldHistory(stream: Stream, start = stream.start, tip = MAX_LEDGER, isCredited = false): Span[] {
+  if (isCredited) return start < stream.start ? stream.beforeStart : [];
+  return union(stream.beforeStart, [{ after: start, through: earlier(stream.start, ledgerEnd(tip)) }]);
+}
+
 async function refuseNumericClashes(tx: Transaction, streamId: number): Promise<void> {
   const clashes = await numericMemoClashes(tx, streamId);
   if (clashes.length > 0)
@@ -108,22 +117,23 @@ export async function changeWallet(
   changes: z.output<typeof walletChanges>,
 ): Promise<WalletView> {
   if ((changes.account ?? account) !== account) throw refuseField("account", "cannot be changed");
-  if (changes.credit_history && changes.start_ledger === undefined)
-    throw refuseField(
-      "credit_history",
-      "goes with an earlier start_ledger. Assign the deposits that are held already",
-    );
   const start =
     changes.start_ledger === undefined
       ? undefined
       : await resolveStart(context.pool, "wallet", changes.start_ledger);
+  const tip =
+    start === undefined ? undefined : currentTip(await context.pool.freshHeads("wallet").catch(() => []));
   return context.changeStreams(async (tx) => {
     await lockStream(tx, account);
     const wallet = await requireWallet(tx, account);
     await saveWallet(tx, wallet.stream.id, applied(changes, wallet));
     if (changes.numeric_text_memos && !wallet.numericTextMemos)
       await refuseNumericClashes(tx, wallet.stream.id);
-    await changeStream(tx, wallet.stream, { start, paused: changes.paused }, changes.credit_history);
+    await changeStream(tx, wallet.stream, {
+      start,
+      paused: changes.paused,
+      beforeStart: heldHistory(wallet.stream, start, tip, changes.credit_history),
+    });
     await audit(tx, actor, "wallet.change", account, changes);
     return getWallet(tx, account);
   });

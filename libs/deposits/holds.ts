@@ -16,7 +16,7 @@ export interface DismissedRecord {
 interface WalletHistory {
   epoch: number;
   beforeStart: Span[];
-  acceptedGaps: Span[];
+  settledByHand: Span[];
 }
 
 function isSameRecord(letter: DismissedRecord, deposit: AttributedArrival, epoch: number): boolean {
@@ -24,22 +24,22 @@ function isSameRecord(letter: DismissedRecord, deposit: AttributedArrival, epoch
   const { operationId } = deposit;
   // Another provider may give the same operation another TOID.
   const isSameTransaction = txHash !== null && (txHash === deposit.txHash || txHash === deposit.outerTxHash);
-  if (after === null && isSameTransaction)
-    return operationIndexOf(position) === operationIndexOf(operationId);
-  if (letter.epoch !== epoch) return isSameTransaction;
+  if (isSameTransaction)
+    return after !== null || operationIndexOf(position) === operationIndexOf(operationId);
+  if (letter.epoch !== epoch) return false;
   return after === null ? operationId === position : operationId > after && operationId < position;
 }
 
 /** The reason that overrides attribution's own, if any. Dust stays dust, which no one is told of. */
 export function holdReason(
   deposit: AttributedArrival,
-  { epoch, beforeStart, acceptedGaps }: WalletHistory,
+  { epoch, beforeStart, settledByHand }: WalletHistory,
   dismissed: DismissedRecord[],
 ): QuarantineReason | undefined {
   if (deposit.quarantineReason === "below_minimum") return undefined;
   const isIn = (spans: Span[]): boolean => spans.length > 0 && holds(spans, within(deposit.operationId));
   if (isIn(beforeStart)) return "before_start";
-  return isIn(acceptedGaps) || dismissed.some((letter) => isSameRecord(letter, deposit, epoch))
+  return isIn(settledByHand) || dismissed.some((letter) => isSameRecord(letter, deposit, epoch))
     ? "possibly_settled"
     : undefined;
 }

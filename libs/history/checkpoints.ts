@@ -3,11 +3,18 @@ import { atMost } from "../runtime/loop.ts";
 import type { LedgerHeader } from "../sources/source.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { type TrackedSource, unanswered } from "../sources/tracked-source.ts";
-import { appendCheckpoints, DEEPEST_REWIND, newestCheckpoint } from "../store/checkpoints.ts";
+import {
+  appendCheckpoints,
+  DEEPEST_REWIND,
+  EVERY_CHECKPOINT,
+  newestCheckpoint,
+  selectCheckpoints,
+} from "../store/checkpoints.ts";
 import type { Database } from "../store/database.ts";
 import { requireInstallation, updateInstallation } from "../store/installation.ts";
 import type { Checkpoint } from "../store/schema/history.ts";
 import { openDispute } from "./dispute.ts";
+import { opinionOf } from "./opinion.ts";
 
 /** A second opinion that takes longer is left to the verifier, so that one slow provider delays no credit. */
 const SECOND_OPINION_MS = 1000;
@@ -93,6 +100,14 @@ export class Checkpoints {
     const base = isNew ? newest : await newestCheckpoint(this.db, latest);
     const link = await this.#link(member, ledger, base, oldest);
     if (link === "unknown") return undefined;
+    if (link === "broken" && base) {
+      // Pages may have been read from this fork, and it may be gone by the time that the verifier looks.
+      const opinion = await opinionOf(member, base, () =>
+        selectCheckpoints(this.db, EVERY_CHECKPOINT, base.sequence),
+      ).catch(unanswered);
+      const after = (opinion?.kind === "differs" && opinion.shared) || 0;
+      await openDispute(this.db, this.log, { ledger: base.sequence, after, providers: [member.name] });
+    }
     if (link === "broken" || (newest && !base)) {
       await updateInstallation(this.db, { isCheckWanted: true });
       return refusal;

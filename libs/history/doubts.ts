@@ -1,3 +1,4 @@
+import { isCreditable } from "../deposits/deposit.ts";
 import { announceStatus } from "../deposits/events.ts";
 import { reread } from "../pipeline/reread.ts";
 import { runJob } from "../pipeline/run-job.ts";
@@ -112,7 +113,7 @@ export class Doubts {
       await audit(tx, "landfall", "deposit.reverse", id, detail);
       log.error({ deposit: id, ...detail }, "a deposit is reversed");
       // One that is pending again has had its credit taken back already.
-      const creditStands = deposit.credited && deposit.status === "confirmed";
+      const creditStands = isCreditable(deposit);
       return emit(tx, announceStatus({ ...deposit, status: "reversed" }, stream.id, creditStands));
     });
     queues.wakeDispatchers(wakeUp);

@@ -11,7 +11,7 @@ const MAX_DISTINCT_VALUES = 1000;
 const ACCOUNT_PREFIX_LENGTH = 52;
 
 const ROUTING_NAME =
-  /\b(stellar|xlm|text|id|deposit|payment|customer|user|tx)?(memo(?!r[iya])|mux)|\b(dest|destination|deposit|payment|routing|stellar|xlm) ?(tag|id|ref|reference|code)\b|\b(m|deposit|receiving) ?addr/;
+  /\b(stellar|xlm|text|id|deposit|payment|customer|user|tx)?(memo(?!r[iya])|mux)|\b(dest|destination|deposit|payment|routing|stellar|xlm) ?(tag|id|ref|reference|code)\b|\b(m|deposit|receiving) ?addr|^tag$/;
 /** Names that explain why a column has numbers or codes, each unlike the others. */
 const ORDINARY_NAME =
   /\b(\w*phone|tel|telefon\w*|mobile|cell|fax|msisdn|whatsapp|contact|zip\w*|post(al)?(code)?|plz|street|house|country|e?mail|\w*name|login|age|dob|birth\w*|year|month|day|date|time|timestamp|created|updated|modified|joined|since|at|tier|level|rank|plan|score|points|count|balance|amount|total|limit|fee|price|version)\b(?!.*\b(id|tag|ref|reference)$)/;

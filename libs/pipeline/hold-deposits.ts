@@ -23,16 +23,17 @@ async function holdNewMatches(tx: Transaction, stream: Stream, matched: Deposit[
   }
 }
 
-/** Quarantines those of some new deposits that may have been settled outside these books. */
+/** Quarantines those of some new or returned deposits that may have been settled outside these books. */
 export async function holdDeposits(
   tx: Transaction,
   stream: Stream,
   lastRestore: RestoreMark,
   fresh: Deposit[],
+  returned: Deposit[],
 ): Promise<void> {
-  if (fresh.length === 0) return;
+  if (fresh.length + returned.length === 0) return;
   const dismissed = await dismissedDeadLetters(tx, stream.id);
-  for (const deposit of fresh)
+  for (const deposit of [...fresh, ...returned])
     deposit.quarantineReason = holdReason(deposit, stream, dismissed) ?? deposit.quarantineReason;
   const matched = fresh.filter(
     (each) => each.quarantineReason === null && isBeforeRestore(each, lastRestore),

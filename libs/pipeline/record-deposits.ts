@@ -35,7 +35,20 @@ async function placeAgain(
   if (!stored) return [];
   const { operationId, outerTxHash, ledgerClosedAt } = seen;
   const status = stored.status === "reversed" ? seen.status : stored.status;
-  const deposit = { ...stored, operationId, outerTxHash, ledgerClosedAt, status };
+  // While no credit stood, someone may have settled it by hand.
+  const isHeld =
+    seen.quarantineReason === "possibly_settled" && !isCreditable(stored) && !stored.quarantineReason;
+  const quarantineReason = isHeld ? seen.quarantineReason : stored.quarantineReason;
+  const possiblySettled = stored.possiblySettled || isHeld;
+  const deposit = {
+    ...stored,
+    operationId,
+    outerTxHash,
+    ledgerClosedAt,
+    status,
+    quarantineReason,
+    possiblySettled,
+  };
   const credited = stored.credited || isCreditable(deposit);
   await updateDeposit(tx, seen.id, {
     operationId,
@@ -43,6 +56,7 @@ async function placeAgain(
     ledgerClosedAt,
     status,
     credited,
+    quarantineReason,
     epoch: stream.epoch,
     placed: true,
     provider,
@@ -73,7 +87,7 @@ export const recordDeposits: Recorder = async (tx, stream, job, { isRereading, c
   const { fresh, returned, conflicts } = isRereading
     ? compareWithStored(seen, stored, placed, SAME_DEPOSIT)
     : { fresh: seen, returned: [], conflicts: [] };
-  await holdDeposits(tx, stream, installation, fresh);
+  await holdDeposits(tx, stream, installation, fresh, returned);
   await insertDeposits(tx, stream, job.provider, fresh);
   const events = fresh.flatMap((deposit) => announceStatus(deposit, stream.id, false));
   for (const deposit of returned) events.push(...(await placeAgain(tx, stream, job.provider, deposit)));

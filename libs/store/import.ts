@@ -21,7 +21,7 @@ const READ_PATIENCE = "60s";
 
 export async function beginStaging(tx: Transaction): Promise<void> {
   await tx.execute(
-    sql.raw(`set local idle_in_transaction_session_timeout = '${READ_PATIENCE}'; set local work_mem = '64MB';
+    sql.raw(`set local idle_in_transaction_session_timeout = '${READ_PATIENCE}'; set local work_mem = '64MB'; set local lock_timeout = 0;
       create temporary table staged_customers (
         line integer, customer_ref text collate "C", muxed_id numeric, has_id boolean, memo_text text collate "C", metadata text
       ) on commit drop`),

@@ -74,6 +74,7 @@ const accept = change({
   covered: sql`covered + ${range}`,
   gaps: sql`gaps - ${range}`,
   acceptedGaps: sql`accepted_gaps + ${range}`,
+  settledByHand: sql`settled_by_hand + ${range}`,
 });
 
 export const markAccepted = (
@@ -131,6 +132,7 @@ export function rewindStreams(tx: Transaction, kind: Stream["kind"], position: b
       covered: sql`covered - ${undone}`,
       gaps: sql`gaps - ${undone}`,
       quiet: sql`quiet - ${undone}`,
+      acceptedGaps: sql`accepted_gaps - ${undone}`,
     })
     .where(eq(streams.kind, kind))
     .returning();

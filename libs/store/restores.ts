@@ -3,6 +3,7 @@ import type { RestoreMark } from "../deposits/restore.ts";
 import { type Database, isDatabaseAway, only, type Queryable, rowsOf, type Transaction } from "./database.ts";
 import { restores } from "./schema/restores.ts";
 import type { Stream } from "./schema/streams.ts";
+import { lockAllStreams } from "./streams.ts";
 import type { WalletSettings } from "./wallets.ts";
 
 /** How far a database's writes are known to have come. Both numbers only grow. */
@@ -70,8 +71,16 @@ export async function insertRestore(
   seen: number,
   timeline: string | null,
 ): Promise<void> {
+  // A cut-over that was still ahead may have been postponed since, so such a wallet counts as added afterwards.
+  const hasBegun = sql`stream_id not in (select streams.id from streams, installation
+    where start >= ((tip_ledger + 2)::bigint << 32) - 1 and isempty(covered + quiet + gaps))`;
   const walletRules = sql`(select coalesce(jsonb_object_agg(stream_id, jsonb_build_object(
-    'assets', assets, 'minAmounts', min_amounts, 'numericTextMemos', numeric_text_memos)), '{}') from wallets)`;
+    'assets', assets, 'minAmounts', min_amounts, 'numericTextMemos', numeric_text_memos)), '{}') from wallets where ${hasBegun})`;
+  const openLetters = sql`(select coalesce(range_agg(int8range(coalesce(after, position - 1), position, '(]')), '{}')
+    from dead_letters where stream_id = streams.id and epoch = streams.epoch and resolved_at is null)`;
+  await lockAllStreams(tx);
+  await tx.execute(sql`update streams set settled_by_hand = settled_by_hand + gaps + ${openLetters}
+    where kind = 'wallet' and not isempty(gaps + ${openLetters})`);
   await tx.insert(restores).values({ ...restore, walletRules });
   await tx.execute(sql`insert into write_counter (count, timeline) values (${seen + COUNT_JUMP}, ${timeline})
     on conflict (id) do update set count = greatest(write_counter.count + ${COUNT_JUMP}, excluded.count), timeline = excluded.timeline`);

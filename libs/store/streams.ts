@@ -87,7 +87,7 @@ export async function lockAllStreams(tx: Transaction): Promise<void> {
 export async function restartStream(
   tx: Transaction,
   streamId: number,
-  changes: Pick<Stream, "epoch" | "start" | "beforeStart">,
+  changes: Pick<Stream, "epoch" | "start" | "beforeStart" | "settledByHand">,
 ): Promise<void> {
   const forgotten = {
     covered: [],

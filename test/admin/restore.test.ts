@@ -195,3 +195,19 @@ test("a failover that loses a revocation suspends the tokens", async () => {
   await eventually(() => findingKinds(world)).toContain("tokens_suspended");
   expect(await leaver()).toBe(401);
 });
+
+test("a failover of Postgres and Redis together does not revive a revoked token", async () => {
+  const { world } = await startShop();
+  const { token } = await world.api.must("POST", "/v1/tokens", { name: "leaver", role: "admin" });
+  const [key] = await world.redis.keys("*:writes");
+  const replica = await world.redis.dumpBuffer(key);
+  const restore = await backUp(world);
+  await world.api.must("DELETE", "/v1/tokens/leaver");
+  await world.stop();
+  await restore();
+  await world.redis.restore(key, 0, replica, "REPLACE");
+  await world.sql("update write_counter set timeline = 'an earlier one'");
+  await world.start(["api"]);
+  await eventually(() => world.sql("select from restores")).toHaveLength(1);
+  expect((await world.api.get("/v1/wallets", { authorization: `Bearer ${token}` })).status).toBe(401);
+});

@@ -123,6 +123,7 @@ concurrently("a column that may route deposits is refused with its option, by na
   for (const [file, option] of [
     ["stellar_memo\nana,1001", "stellar_memo=muxed_id"],
     ["muxed_id,legacyMemo\nana,1,ana", "legacyMemo=memo_text"],
+    ["tag\nana,QWERTY", "tag=memo_text"],
     ["Destination Tag\nana,1", "Destination Tag=muxed_id"],
     [`deposit_address\nana,${address}`, "deposit_address=muxed_address"],
     [`memo_text,name\nana,A,web+stellar:pay?destination=${address}`, "name=muxed_address"],

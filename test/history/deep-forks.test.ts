@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
+import { Checkpoints } from "../../libs/history/checkpoints.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
 import { recordUnvouched, serveInstead, startBooks, verify } from "./support.ts";
@@ -7,7 +8,7 @@ import { recordUnvouched, serveInstead, startBooks, verify } from "./support.ts"
 const INGEST = ["poller", "attributor", "store-writer"];
 
 /** The hashes are the true chain's. The page for an old ledger came from a fork, with 666 stroops in place of 2. */
-async function startFalseBackfill(options = {}) {
+async function startFalseBackfill({ notice = checkHistory, ...options } = {}) {
   const books = await startBooks({ services: INGEST, ...options });
   const { world, chain, wallet } = books;
   const shared = books.pay(1).ledger;
@@ -27,7 +28,7 @@ async function startFalseBackfill(options = {}) {
   const wrong = await serveInstead(world.provider, forged);
   await recordUnvouched(books, shared + 1, shared + 1);
   expect(await books.statuses()).toEqual({ 1: "confirmed", 666: "confirmed" });
-  await checkHistory(world.context);
+  await notice(world.context);
   return {
     ...books,
     async recovers() {
@@ -48,6 +49,16 @@ concurrently("when a halt lifts, everything after the last shared hash is read a
 concurrently("when a dispute ends, everything after the last shared hash is read again", async () => {
   const books = await startFalseBackfill({ providers: 2 });
   expect(await books.findings("providers_disagree")).toHaveLength(1);
+  await books.recovers();
+});
+
+concurrently("a fork that only the poller saw is read again too", async () => {
+  const books = await startFalseBackfill({
+    async notice({ db, pool, log }) {
+      await pool.freshHeads();
+      expect(await new Checkpoints(db, pool, log).ceiling(pool.members[0], true)).toBe(0);
+    },
+  });
   await books.recovers();
 });
 

@@ -131,7 +131,8 @@ export class WalletReader {
     if (known) return known;
     const asked = this.#fetchEnvelope(hash, urgency);
     this.#envelopes.set(hash, asked);
-    asked.catch(() => this.#envelopes.delete(hash));
+    const forget = (): boolean => this.#envelopes.delete(hash);
+    asked.then((envelope) => envelope instanceof Error && forget(), forget);
     return asked;
   }
 

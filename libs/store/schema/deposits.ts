@@ -144,7 +144,7 @@ export const deposits = pgTable(
     check("deposits_amount_is_positive", sql`${table.amountStroops} > 0`),
     check(
       "deposits_credit_names_a_customer",
-      sql`not ${table.credited} or (${table.customerRef} is not null and ${table.quarantineReason} is null)`,
+      sql`not ${table.credited} or (${table.customerRef} is not null and coalesce(${table.quarantineReason} = 'possibly_settled', true))`,
     ),
   ],
 );

@@ -62,10 +62,12 @@ export const streams = pgTable("streams", {
   covered: spanSet().notNull().default(sql`'{}'`),
   gaps: spanSet().notNull().default(sql`'{}'`),
   quiet: spanSet().notNull().default(sql`'{}'`),
-  /** Gaps that an operator gave up on. They count as `covered`, unless a rewind has undone that. */
+  /** Gaps that an operator gave up on. They are part of `covered`. */
   acceptedGaps: spanSet().notNull().default(sql`'{}'`),
   /** History that an earlier start added, and that another system may have credited. */
   beforeStart: spanSet().notNull().default(sql`'{}'`),
+  /** What an operator may have settled by hand: accepted gaps, and the gaps and dead letters open at a restore. */
+  settledByHand: spanSet().notNull().default(sql`'{}'`),
   paused: boolean().notNull().default(false),
   haltReason: text(),
   /** When the present backlog was found and how many ledgers it had, for the time left. */

@@ -1,42 +1,8 @@
-// Each test states the right result, and fails while the fault is open.
 import { expect } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
-import { Checkpoints } from "../../libs/history/checkpoints.ts";
-import { recordUnvouched, serveInstead, startBooks, verify } from "../history/support.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
-
-const INGEST = ["poller", "attributor", "store-writer"];
-
-concurrently("a fork that only the poller saw is read again too", async () => {
-  const books = await startBooks({ services: INGEST });
-  const { world, chain, wallet } = books;
-  const shared = books.pay(1).ledger;
-  await books.matchesChain();
-  await world.api.must("PATCH", `/v1/wallets/${wallet}`, { paused: true });
-  await world.stop("poller");
-  const forged = chain.branch();
-  books.pay(2);
-  books.closeEmpty(3000);
-  forged.close([books.paying(666)]);
-  while (forged.latestLedger < chain.latestLedger) forged.close();
-  const other = await world.addWallet({ start_ledger: chain.latestLedger });
-  await world.start(INGEST);
-  await world.caughtUp(other);
-  await world.stop("poller");
-
-  const wrong = await serveInstead(world.provider, forged);
-  await recordUnvouched(books, shared + 1, shared + 1);
-  const { db, pool, log } = world.context;
-  await pool.freshHeads();
-  expect(await new Checkpoints(db, pool, log).ceiling(pool.members[0], true)).toBe(0);
-  expect(await world.sql("select is_check_wanted from installation")).toEqual([{ is_check_wanted: true }]);
-
-  await serveInstead(wrong, chain);
-  await world.api.must("PATCH", `/v1/wallets/${wallet}`, { paused: false });
-  await world.start([...INGEST, "verifier"]);
-  await eventually(books.statuses, 25_000).toEqual({ 1: "confirmed", 2: "confirmed", 666: "reversed" });
-});
+import { startBooks, verify } from "./support.ts";
 
 async function dismissAndMend({ world, wallet }) {
   await eventually(() => world.api.all("/v1/dead-letters")).toHaveLength(1);
@@ -80,4 +46,10 @@ concurrently("a reversed deposit whose return was settled by hand is not reinsta
   await dismissAndMend(books);
   await world.cli("replay", wallet);
   expect(await books.written("deposit.reinstated")).toEqual([]);
+
+  const { id } = await books.deposit(1);
+  const assign = (customer_ref) =>
+    world.api.post(`/v1/deposits/${id}/assign`, { customer_ref, confirm_possibly_settled: true });
+  expect([(await assign("bob")).status, (await assign("alice")).status]).toEqual([409, 200]);
+  expect(await books.written("deposit.reinstated")).toEqual([1]);
 });
