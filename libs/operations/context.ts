@@ -6,6 +6,8 @@ import type { Role } from "../platform/access/roles.ts";
 import type { Settings } from "../platform/config/settings.ts";
 
 export interface Context extends PipelineContext {
+  /** Names this process. */
+  readonly instance: string;
   readonly guard: TargetGuard;
   readonly secretBox: SecretBox;
   /** Providers with a state of their own, which their user may close early. The request budget is shared all the same. */

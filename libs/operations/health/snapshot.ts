@@ -13,6 +13,7 @@ import { countExhausted } from "../../store/outbox/failed-deliveries.ts";
 import type { Dispute } from "../../store/schema/streams.ts";
 import { countOpenDeadLetters } from "../../store/streams/dead-letters.ts";
 import { progressOfAll, type StreamProgress } from "../../store/streams/streams.ts";
+import { postgresFindings } from "./postgres-findings.ts";
 import { restoreFindings } from "./restore-findings.ts";
 
 const MAX_ENDPOINTS = 1000;
@@ -100,7 +101,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
     dispute: installation?.dispute ?? null,
     deposits_in_doubt: inDoubt,
     alarms: alarms.map(({ kind, subject, message }) => ({ kind, subject, message })),
-    reported: [...reported, ...restore],
+    reported: [...reported, ...restore, ...(await postgresFindings(db))],
     dead_letters: deadLetters,
     rejected: exhausted,
     failing_endpoints: failing.map(({ id }) => id),

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { max, min, OPEN_END, without } from "../../domain/ranges/spans.ts";
+import { max, min, OPEN_END, type Span, without } from "../../domain/ranges/spans.ts";
 import { lastWholeLedger, ledgerEnd } from "../../domain/stellar/toid.ts";
 import { Refusal } from "../../platform/input/refusal.ts";
 import { audit } from "../../store/access/audit.ts";
@@ -38,8 +38,13 @@ export async function startEpoch(
         request.start_ledger || !sharedThroughLedger ? 0n : min(stream.start, ledgerEnd(sharedThroughLedger));
       const start = max(floor, starts.get(stream.kind) ?? stream.start);
       const replaced = { after: ledgerEnd(sharedThroughLedger ?? 0), through: OPEN_END };
-      const beforeStart = stream.beforeStart.flatMap((span) => without(span, [replaced]));
-      await restartStream(tx, stream.id, { epoch, start, beforeStart });
+      const shared = (spans: Span[]): Span[] => spans.flatMap((span) => without(span, [replaced]));
+      await restartStream(tx, stream.id, {
+        epoch,
+        start,
+        beforeStart: shared(stream.beforeStart),
+        settledByHand: shared(stream.settledByHand),
+      });
       if (stream.kind === "contract") await clearFold(tx, stream);
       streams.push({ stream: stream.address, start_ledger: lastWholeLedger(start) + 1 });
     }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { StreamKind } from "../../domain/ranges/kind.ts";
-import { union, without } from "../../domain/ranges/spans.ts";
+import { union } from "../../domain/ranges/spans.ts";
 import { ledgerEnd } from "../../domain/stellar/toid.ts";
 import type { Head } from "../../pipeline/fetch/client/source.ts";
 import type { SourcePool } from "../../pipeline/fetch/source-pool.ts";
@@ -58,8 +58,7 @@ export async function resolveStart(
 export async function changeStream(
   tx: Transaction,
   stream: Stream,
-  { start = stream.start, paused }: Partial<Pick<Stream, "start" | "paused">>,
-  creditsHistory = false,
+  { start = stream.start, ...changes }: Partial<Pick<Stream, "start" | "paused" | "beforeStart">>,
 ): Promise<void> {
   if (start > stream.start) {
     const hasRead = union(stream.covered, stream.gaps, stream.quiet).some(
@@ -73,9 +72,5 @@ export async function changeStream(
     // A job under way may hold deposits from before the new start.
     await renewGeneration(tx, stream.id);
   }
-  const added = creditsHistory ? [] : [{ after: start, through: stream.start }];
-  const beforeStart = union(stream.beforeStart, added).flatMap((span) =>
-    without(span, [{ after: 0n, through: start }]),
-  );
-  await updateStream(tx, stream.id, { start, paused, beforeStart });
+  await updateStream(tx, stream.id, { start, ...changes });
 }

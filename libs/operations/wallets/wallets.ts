@@ -1,11 +1,14 @@
 import { z } from "zod";
+import { min, type Span, union } from "../../domain/ranges/spans.ts";
 import { presentStream, streamView } from "../../domain/ranges/view.ts";
+import { ledgerEnd, MAX_LEDGER } from "../../domain/stellar/toid.ts";
 import * as field from "../../platform/input/fields.ts";
 import { decodeSerialCursor, type Listing, type PageQuery, toListing } from "../../platform/input/paging.ts";
 import { found, refuseField, refuseFields } from "../../platform/input/refusal.ts";
 import { audit } from "../../store/access/audit.ts";
 import type { Database, Queryable, Transaction } from "../../store/db/database.ts";
 import { numericMemoClashes } from "../../store/deposits/numeric-memos.ts";
+import type { Stream } from "../../store/schema/streams.ts";
 import { insertStream, lockStream } from "../../store/streams/streams.ts";
 import {
   findWallet,
@@ -15,7 +18,7 @@ import {
   type WalletSettings,
 } from "../../store/streams/wallets.ts";
 import type { Operator } from "../context.ts";
-import { changeStream, resolveStart, startLedger } from "./streams.ts";
+import { changeStream, currentTip, resolveStart, startLedger } from "./streams.ts";
 
 export const walletChanges = z
   .strictObject({
@@ -99,6 +102,12 @@ export async function addWallet(
   });
 }
 
+/** What another system may have credited. Ledgers that have not closed yet are no one's history. */
+function heldHistory(stream: Stream, start = stream.start, tip = MAX_LEDGER, isCredited = false): Span[] {
+  if (isCredited) return start < stream.start ? stream.beforeStart : [];
+  return union(stream.beforeStart, [{ after: start, through: min(stream.start, ledgerEnd(tip)) }]);
+}
+
 async function refuseNumericClashes(tx: Transaction, streamId: number): Promise<void> {
   const clashes = await numericMemoClashes(tx, streamId);
   if (clashes.length > 0)
@@ -114,22 +123,23 @@ export async function changeWallet(
   changes: z.output<typeof walletChanges>,
 ): Promise<WalletView> {
   if ((changes.account ?? account) !== account) throw refuseField("account", "cannot be changed");
-  if (changes.credit_history && changes.start_ledger === undefined)
-    throw refuseField(
-      "credit_history",
-      "goes with an earlier start_ledger. Assign the deposits that are held already",
-    );
   const start =
     changes.start_ledger === undefined
       ? undefined
       : await resolveStart(context.pool, "wallet", changes.start_ledger);
+  const tip =
+    start === undefined ? undefined : currentTip(await context.pool.freshHeads("wallet").catch(() => []));
   return context.changeStreams(async (tx) => {
     await lockStream(tx, account);
     const wallet = await requireWallet(tx, account);
     await saveWallet(tx, wallet.stream.id, applied(changes, wallet));
     if (changes.numeric_text_memos && !wallet.numericTextMemos)
       await refuseNumericClashes(tx, wallet.stream.id);
-    await changeStream(tx, wallet.stream, { start, paused: changes.paused }, changes.credit_history);
+    await changeStream(tx, wallet.stream, {
+      start,
+      paused: changes.paused,
+      beforeStart: heldHistory(wallet.stream, start, tip, changes.credit_history),
+    });
     await audit(tx, actor, "wallet.change", account, changes);
     return getWallet(tx, account);
   });

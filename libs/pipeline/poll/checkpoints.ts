@@ -1,13 +1,20 @@
 import type { Logger } from "../../platform/log/logger.ts";
 import { withTimeout } from "../../platform/loop/loop.ts";
 import type { Database } from "../../store/db/database.ts";
-import { appendCheckpoints, MAX_REWIND_LEDGERS, newestCheckpoint } from "../../store/history/checkpoints.ts";
+import {
+  appendCheckpoints,
+  EVERY_CHECKPOINT,
+  MAX_REWIND_LEDGERS,
+  newestCheckpoint,
+  selectCheckpoints,
+} from "../../store/history/checkpoints.ts";
 import { requireInstallation, updateInstallation } from "../../store/history/installation.ts";
 import type { Checkpoint } from "../../store/schema/history.ts";
 import type { LedgerHeader } from "../fetch/client/source.ts";
 import type { SourcePool } from "../fetch/source-pool.ts";
 import { ignoreProviderError, type TrackedSource } from "../fetch/tracked-source.ts";
 import { openDispute } from "../verify/dispute.ts";
+import { opinionOf } from "../verify/opinion.ts";
 
 /** A second opinion that takes longer is left to the verifier, so that one slow provider delays no credit. */
 const SECOND_OPINION_MS = 1000;
@@ -95,6 +102,14 @@ export class Checkpoints {
     const base = isNew ? newest : await newestCheckpoint(this.db, latest);
     const link = await this.#link(member, ledger, base, oldest);
     if (link === "unknown") return undefined;
+    if (link === "broken" && base) {
+      // Pages may have been read from this fork, and it may be gone by the time that the verifier looks.
+      const opinion = await opinionOf(member, base, () =>
+        selectCheckpoints(this.db, EVERY_CHECKPOINT, base.sequence),
+      ).catch(ignoreProviderError);
+      const after = (opinion?.kind === "differs" && opinion.shared) || 0;
+      await openDispute(this.db, this.log, { ledger: base.sequence, after, providers: [member.name] });
+    }
     if (link === "broken" || (newest && !base)) {
       await updateInstallation(this.db, { isCheckWanted: true });
       return refusal;
