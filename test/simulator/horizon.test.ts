@@ -115,7 +115,7 @@ test("faults repeat, omit, limit, break and stall", async () => {
   provider.faults = { repeatRate: 1 };
   expect(await firstId()).toBeLessThan(cursor);
 
-  provider.faults = { rateLimit: { perHour: 60, burst: 1 } };
+  provider.faults = { rateLimit: { perHour: 60, burst: 0 } };
   expect((await fetch(feed)).headers.get("x-ratelimit-remaining")).toBe("0");
   const refused = await fetch(feed);
   expect([refused.status, Number(refused.headers.get("retry-after")) > 50]).toEqual([429, true]);

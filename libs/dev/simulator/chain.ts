@@ -20,6 +20,8 @@ export interface ChainOptions {
   seed: number;
   passphrase?: string;
   firstLedger?: number;
+  /** When the first ledger closed. By default, now. */
+  startedAt?: Date;
 }
 
 /** A ledger history in memory. It keeps no balances: whatever is submitted happens as written. */
@@ -35,14 +37,14 @@ export class Chain {
   #lastSequenceNumber: number;
   #fork = 0;
 
-  constructor({ seed, passphrase = SIMULATED_PASSPHRASE, firstLedger = 1000 }: ChainOptions) {
+  constructor({ seed, passphrase = SIMULATED_PASSPHRASE, firstLedger = 1000, startedAt }: ChainOptions) {
     this.seed = seed;
     this.passphrase = passphrase;
     this.firstLedger = firstLedger;
     this.random = new Random(seed);
     this.#networkId = hashOfText(passphrase);
     this.#lastSequenceNumber = this.random.int(2 ** 52);
-    this.close();
+    this.close([], startedAt);
   }
 
   get ledgers(): readonly Ledger[] {

@@ -1,5 +1,6 @@
 import type { Chain } from "./chain.ts";
 import type { Random } from "./random.ts";
+import type { RateLimit } from "./rate-limiter.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests reach into records to break them in any way they like.
 export type WireRecord = Record<string, any>;
@@ -11,10 +12,18 @@ export interface Faults {
   /** Never answered. */
   stallRate?: number;
   delayMs?: number;
+  /** The headers come at once, and the body takes this long. */
+  dripMs?: number;
+  /** Compresses answers to requests that accept it. */
+  gzip?: boolean;
   /** Payments and events are answered from an earlier cursor. */
   repeatRate?: number;
-  /** Horizon only. */
-  rateLimit?: { perHour: number; burst: number };
+  /** Horizon and RPC draw on one allowance. */
+  rateLimit?: RateLimit;
+  /** RPC gives up with -32001, after ten seconds, on a getEvents that has to scan more ledgers. */
+  maxScanLedgers?: number;
+  /** Inner hashes of transactions whose events RPC lists, but which getTransaction does not find. */
+  unservedTransactions?: Set<string>;
   lagLedgers?: number;
   /** The tip goes no further than this ledger. */
   frozenAt?: number;
@@ -43,11 +52,12 @@ export interface View {
   passphrase: string;
   elder: number;
   tip: number;
+  nowMs: number;
   /** How many records before its cursor a page of this size starts. */
   repeated(limit: number): number;
 }
 
-export function viewOf(chain: Chain, faults: Faults, random: Random): View {
+export function viewOf(chain: Chain, faults: Faults, random: Random, nowMs: number): View {
   const { lagLedgers = 0, frozenAt = Infinity, laggingBackend, elderLedger = 0, repeatRate = 0 } = faults;
   const backendLag = laggingBackend && random.chance(laggingBackend.rate) ? laggingBackend.ledgers : 0;
   const tip = Math.max(chain.firstLedger, Math.min(chain.latestLedger - lagLedgers, frozenAt) - backendLag);
@@ -57,32 +67,7 @@ export function viewOf(chain: Chain, faults: Faults, random: Random): View {
     passphrase: faults.passphrase ?? chain.passphrase,
     elder: Math.min(tip, Math.max(chain.firstLedger, elderLedger)),
     tip,
+    nowMs,
     repeated: (limit) => (random.chance(repeatRate) ? 1 + random.int(limit) : 0),
   };
-}
-
-/** A token bucket that starts full. */
-export class RateLimiter {
-  #spent = 0;
-  #checkedAtMs = performance.now();
-
-  take({ perHour, burst }: { perHour: number; burst: number }): {
-    allowed: boolean;
-    headers: Record<string, number>;
-  } {
-    const secondsPerToken = 3600 / perHour;
-    const nowMs = performance.now();
-    this.#spent = Math.max(0, this.#spent - (nowMs - this.#checkedAtMs) / 1000 / secondsPerToken);
-    this.#checkedAtMs = nowMs;
-    const shortfall = this.#spent + 1 - burst;
-    const allowed = shortfall <= 0;
-    if (allowed) this.#spent++;
-    const headers = {
-      "X-RateLimit-Limit": perHour,
-      "X-RateLimit-Remaining": Math.max(0, Math.floor(burst - this.#spent)),
-      "X-RateLimit-Reset": Math.ceil(this.#spent * secondsPerToken),
-      ...(allowed ? {} : { "Retry-After": Math.ceil(shortfall * secondsPerToken) }),
-    };
-    return { allowed, headers };
-  }
 }

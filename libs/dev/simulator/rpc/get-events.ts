@@ -7,6 +7,7 @@ import {
   INVALID_PARAMS,
   INVALID_REQUEST,
   limitOf,
+  overProcessingLimit,
   type PagedParams,
   RpcError,
   retentionOf,
@@ -19,6 +20,7 @@ export interface EventsParams extends PagedParams {
 }
 
 const MAX_LEDGERS_SCANNED = 10_000;
+const PROCESSING_LIMIT_MS = 10_000;
 
 const endOfLedger = (ledger: number): string => eventId(ledgerEnd(ledger), 2 ** 32 - 1);
 
@@ -80,6 +82,9 @@ export function getEvents(params: EventsParams, view: View, log: EventLog): stri
   if (lists.length > 1) matches.sort((a, b) => (a.id < b.id ? -1 : 1));
 
   const page = matches.slice(0, limit);
+  // A scan stops when its page is full.
+  const scanned = (page[limit - 1]?.ledger ?? lastLedger) - ledger + 1;
+  if (scanned > (faults.maxScanLedgers ?? Infinity)) throw overProcessingLimit(PROCESSING_LIMIT_MS);
   const rest = JSON.stringify({ cursor: page[limit - 1]?.id ?? through, ...retentionOf(view) });
   return `{"events":[${page.map(({ json }) => json).join()}],${rest.slice(1)}`;
 }

@@ -18,7 +18,8 @@ export function getTransaction(
 ): object {
   if (!/^[0-9a-f]{64}$/i.test(hash)) throw new RpcError(INVALID_PARAMS, "incorrect hash");
   const found = view.chain.transaction(hash.toLowerCase());
-  if (!found || found.ledger < view.elder || found.ledger > view.tip) {
+  const isWithheld = found && view.faults.unservedTransactions?.has(found.hash);
+  if (!found || isWithheld || found.ledger < view.elder || found.ledger > view.tip) {
     return { ...retentionOf(view), status: "NOT_FOUND", txHash: hash };
   }
 

@@ -10,6 +10,7 @@ import {
   INVALID_PARAMS,
   INVALID_REQUEST,
   limitOf,
+  overProcessingLimit,
   type PagedParams,
   RpcError,
   retentionOf,
@@ -29,11 +30,11 @@ const MAX_HEALTHY_LAG_MS = 30_000;
 export const TRANSIENT_ERRORS = [
   new RpcError(INVALID_REQUEST, "database is locked"),
   new RpcError(INTERNAL_ERROR, "internal error"),
-  new RpcError(-32001, "request exceeded processing limit threshold"),
+  overProcessingLimit(0),
 ];
 
-function getHealth({ chain, elder, tip }: View): object {
-  const lagMs = Date.now() - chain.ledger(tip).closedAt.getTime();
+function getHealth({ chain, elder, tip, nowMs }: View): object {
+  const lagMs = nowMs - chain.ledger(tip).closedAt.getTime();
   // A simulated chain may stand still, so only a provider that trails it counts as behind.
   if (tip < chain.latestLedger && lagMs > MAX_HEALTHY_LAG_MS) {
     const latency = `${Math.round(lagMs / 1000)}s`;
@@ -118,16 +119,21 @@ function parseCall(posted: string): { id?: unknown; method?: unknown; params?: P
   }
 }
 
-/** Returns the response body, with `injected` in place of the result if it is given. */
-export function answerRpc(posted: string, backend: Backend, injected?: RpcError): string {
+/** Returns the response body and how long it took, with `injected` in place of the result if it is given. */
+export function answerRpc(
+  posted: string,
+  backend: Backend,
+  injected?: RpcError,
+): { body: string; delayMs: number } {
   const call = parseCall(posted);
   const opening = `{"jsonrpc":"2.0","id":${JSON.stringify(call?.id ?? null)}`;
   try {
     if (!call) throw new RpcError(-32700, "invalid request value");
     if (injected) throw injected;
-    return `${opening},"result":${resultOf(call.method, call.params ?? {}, backend)}}`;
+    return { body: `${opening},"result":${resultOf(call.method, call.params ?? {}, backend)}}`, delayMs: 0 };
   } catch (error) {
     if (!(error instanceof RpcError)) throw error;
-    return `${opening},"error":${JSON.stringify({ code: error.code, message: error.message })}}`;
+    const { code, message, delayMs } = error;
+    return { body: `${opening},"error":${JSON.stringify({ code, message })}}`, delayMs };
   }
 }

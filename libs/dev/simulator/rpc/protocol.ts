@@ -8,12 +8,18 @@ export const INTERNAL_ERROR = -32603;
 /** A JSON-RPC error, which travels under HTTP 200. */
 export class RpcError extends Error {
   readonly code: number;
+  /** How long the server worked before it gave up. */
+  readonly delayMs: number;
 
-  constructor(code: number, message: string) {
+  constructor(code: number, message: string, delayMs = 0) {
     super(message);
     this.code = code;
+    this.delayMs = delayMs;
   }
 }
+
+export const overProcessingLimit = (delayMs: number): RpcError =>
+  new RpcError(-32001, "request exceeded processing limit threshold", delayMs);
 
 export interface PagedParams {
   startLedger?: number;
