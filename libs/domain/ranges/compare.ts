@@ -13,18 +13,18 @@ export interface Sameness<Row> {
 }
 
 /**
- * Sorts what was read into new rows, returned ones, replays (left out) and conflicts. `placed` are those of the
+ * Sorts what was read into new rows, returned ones, replays (left out) and conflicts. `positioned` are those of the
  * stored rows that hold a position in the stream's present epoch.
  */
 export function compareWithStored<Row extends { id: string }, Seen extends Row>(
   seenRows: Seen[],
   stored: Row[],
-  placed: Row[],
+  positioned: Row[],
   { positionOf, differenceBetween }: Sameness<Row>,
 ): Comparison<Seen> {
   const byId = new Map(stored.map((row) => [row.id, row]));
-  const byPosition = new Map(placed.map((row) => [positionOf(row), row]));
-  const hasPosition = new Set(placed.map(({ id }) => id));
+  const byPosition = new Map(positioned.map((row) => [positionOf(row), row]));
+  const hasPosition = new Set(positioned.map(({ id }) => id));
   const comparison: Comparison<Seen> = { fresh: [], returned: [], conflicts: [] };
   for (const seen of seenRows) {
     const occupant = byPosition.get(positionOf(seen));

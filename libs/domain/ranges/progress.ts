@@ -1,5 +1,5 @@
 import { lastWholeLedger, ledgerEnd, ledgerOf } from "../stellar/toid.ts";
-import { OPEN_END, reach, type Span, without } from "./spans.ts";
+import { OPEN_END, reach, type Span, union, without } from "./spans.ts";
 
 /** What is known of one stream's history. Workers commit out of order, so these are sets. */
 export interface Progress {
@@ -11,6 +11,17 @@ export interface Progress {
   gaps: Span[];
   /** Shown empty by a short page. A lagging backend can give one, so it is still read. */
   quiet: Span[];
+}
+
+/** What a read or a commit adds. `unavailable` becomes a gap, except where it is covered or quiet. */
+export type ProgressChange = Partial<Record<"covered" | "quiet" | "unavailable", Span[]>>;
+
+/** `advanceStreams` does the same in SQL, and a test keeps the two equal. */
+export function applyChange<Stream extends Progress>(stream: Stream, change: ProgressChange): Stream {
+  const covered = union(stream.covered, change.covered ?? []);
+  const quiet = union(stream.quiet, change.quiet ?? []).flatMap((span) => without(span, covered));
+  const gaps = union(stream.gaps, change.unavailable ?? []).flatMap((span) => without(span, covered, quiet));
+  return { ...stream, covered, quiet, gaps };
 }
 
 /** Everything up to here is committed or a visible gap. */

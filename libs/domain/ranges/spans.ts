@@ -53,3 +53,9 @@ export const isEmpty = ({ after, through }: Span): boolean => through <= after;
 /** A hole that ends inside a ledger ends at or just before a record that is known to exist, whatever a page says. */
 export const endsAtRecord = ({ through }: Span): boolean =>
   through !== OPEN_END && through !== ledgerEnd(ledgerOf(through));
+
+/** The part that two spans share, which may be empty. */
+export const clip = (a: Span, b: Span): Span => ({
+  after: max(a.after, b.after),
+  through: min(a.through, b.through),
+});

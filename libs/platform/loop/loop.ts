@@ -1,24 +1,40 @@
-import { setTimeout } from "node:timers/promises";
 import type { Logger } from "../log/logger.ts";
+import { type Clock, SYSTEM_CLOCK } from "./clock.ts";
 
 export interface Closable {
   close(): Promise<void>;
 }
 
 /** Sleeps, or returns early when the signal aborts. */
-export const pause = (ms: number, signal?: AbortSignal): Promise<void> =>
-  setTimeout(Math.max(0, ms), undefined, { signal }).catch(() => {});
-
-/** What some work gives, or nothing if it takes too long. The work itself goes on. */
-export function withTimeout<Result>(ms: number, work: Promise<Result>): Promise<Result | undefined> {
-  const done = new AbortController();
-  return Promise.race([work, pause(ms, done.signal).then(() => undefined)]).finally(() => done.abort());
+export function pause(ms: number, signal?: AbortSignal, clock = SYSTEM_CLOCK): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const end = (): void => {
+      cancel();
+      signal?.removeEventListener("abort", end);
+      resolve();
+    };
+    const cancel = clock.after(ms, end);
+    signal?.addEventListener("abort", end);
+  });
 }
 
-export const jittered = (ms: number, spread: number): number => ms * (1 + spread * (2 * Math.random() - 1));
+/** What some work gives, or nothing if it takes too long. The work itself goes on. */
+export function withTimeout<Result>(
+  ms: number,
+  work: Promise<Result>,
+  clock = SYSTEM_CLOCK,
+): Promise<Result | undefined> {
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject).finally(clock.after(ms, () => resolve(undefined)));
+  });
+}
 
-export const backoffMs = (failures: number, capMs: number): number =>
-  jittered(Math.min(capMs, 250 * 2 ** (failures - 1)), 0.25);
+export const jittered = (ms: number, spread: number, clock = SYSTEM_CLOCK): number =>
+  ms * (1 + spread * (2 * clock.random() - 1));
+
+export const backoffMs = (failures: number, capMs: number, clock = SYSTEM_CLOCK): number =>
+  jittered(Math.min(capMs, 250 * 2 ** (failures - 1)), 0.25, clock);
 
 const MAX_BACKOFF_MS = 8000;
 
@@ -32,7 +48,12 @@ export class Loop {
   #woken = false;
   #interrupt: (() => void) | undefined;
 
-  constructor(name: string, log: Logger, step: () => Promise<number>) {
+  constructor(
+    name: string,
+    log: Logger,
+    step: () => Promise<number>,
+    private readonly clock = SYSTEM_CLOCK,
+  ) {
     // Deferred, so that the step may use fields that its owner is still setting.
     this.#done = Promise.resolve().then(() => this.#run(name, log, step));
   }
@@ -61,7 +82,7 @@ export class Loop {
         if (this.#closed) return;
         log.warn({ err: error, failures: ++failures }, `${name} failed and will be retried`);
         this.#woken = true;
-        await this.#sleep(backoffMs(failures, MAX_BACKOFF_MS));
+        await this.#sleep(backoffMs(failures, MAX_BACKOFF_MS, this.clock));
       }
     }
   }
@@ -69,17 +90,28 @@ export class Loop {
   #sleep(ms: number): Promise<void> {
     return new Promise((resolve) => {
       if (this.#closed) return resolve();
-      const timer = globalThis.setTimeout(resolve, ms);
+      const cancel = this.clock.after(ms, resolve);
       this.#interrupt = () => {
-        clearTimeout(timer);
+        cancel();
         resolve();
       };
     });
   }
 }
 
-export const every = (intervalMs: number, name: string, log: Logger, work: () => Promise<unknown>): Loop =>
-  new Loop(name, log, async () => {
-    await work();
-    return intervalMs;
-  });
+export const every = (
+  intervalMs: number,
+  name: string,
+  log: Logger,
+  work: () => Promise<unknown>,
+  clock?: Clock,
+): Loop =>
+  new Loop(
+    name,
+    log,
+    async () => {
+      await work();
+      return intervalMs;
+    },
+    clock,
+  );

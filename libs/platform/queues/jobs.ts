@@ -1,3 +1,4 @@
+import type { Arrival } from "../../domain/deposits/deposit.ts";
 import type { StreamKind } from "../../domain/ranges/kind.ts";
 import { type Span, within } from "../../domain/ranges/spans.ts";
 import { abbreviate } from "../../domain/stellar/abbreviate.ts";
@@ -5,42 +6,46 @@ import { parseToid } from "../../domain/stellar/toid.ts";
 import type { Wire, WireContractEvent, WireDeposit } from "./wire.ts";
 
 /** Raised when a payload changes shape. A worker fails any other version, and the poller reads the range again. */
-export const JOB_VERSION = 2;
+export const JOB_VERSION = 3;
 
 /** The range of one stream that a job is complete for, with records that turn out not to matter. */
-export interface RangeJob extends Wire<Span> {
-  v: number;
+export interface JobPart extends Wire<Span> {
   stream: { address: string; kind: StreamKind; generation: string };
-  provider: string;
 }
 
-export interface SourceRecord {
-  position: bigint;
-  raw: unknown;
-  /** Set where the position is a later record's, because this one has none: it lies somewhere after this. */
-  after?: bigint;
-  /** Whose it is, on a page that was read for several wallets. */
-  wallet?: string;
-}
-
+/** One operation or event, as a source has read it. With neither `arrivals` nor `unreadable`, `raw` is a contract's event. */
 export interface RawRecord {
   position: string;
   /** Set for a record with no position of its own, which lies somewhere after this. */
   after?: string;
-  raw: unknown;
+  /** What it paid the wallet, each with the provider's own record of that as JSON text. */
+  arrivals?: (Wire<Arrival> & { raw: string })[];
+  /** Why it cannot be understood. `raw` is then all that the provider sent. */
+  unreadable?: string;
+  raw?: unknown;
 }
 
-export interface RawJob extends RangeJob {
+export interface RawPart extends JobPart {
   records: RawRecord[];
 }
 
-export interface AttributedJob extends RangeJob {
+export interface AttributedPart extends JobPart {
   deposits: WireDeposit[];
   events: WireContractEvent[];
-  unreadable: (RawRecord & { cause: string })[];
+  unreadable: (RawRecord & { unreadable: string })[];
   /** Positions of the records that were understood and are not deposits. */
   ignored: string[];
 }
+
+/** Its parts are of one kind, each of another stream, and commit together. */
+interface Job<Part> {
+  v: number;
+  provider: string;
+  parts: Part[];
+}
+
+export type RawJob = Job<RawPart>;
+export type AttributedJob = Job<AttributedPart>;
 
 /** Only a wake-up: what is owed is in Postgres. */
 export interface DeliveriesJob {
@@ -48,27 +53,38 @@ export interface DeliveriesJob {
   endpoints: string[];
 }
 
-export const spanOf = (job: RangeJob): Span => ({ after: BigInt(job.after), through: BigInt(job.through) });
+export const spanOf = (part: JobPart): Span => ({ after: BigInt(part.after), through: BigInt(part.through) });
+
+/** One contract call can pay a wallet some dozens of times. */
+export const rowsIn = ({ arrivals }: RawRecord): number => arrivals?.length || 1;
+
+export const recordsIn = ({ parts }: RawJob): RawRecord[] => parts.flatMap(({ records }) => records);
 
 /**
  * A job is named by its TOID, or a run by its first and last. BullMQ drops a job whose id it still
  * retains, so a repair adds a tag of its own.
  */
 export function labelOf(job: RawJob, repairTag?: string): { id: string; name: string } {
-  const { address, generation, kind } = job.stream;
-  const first = job.records[0]?.position ?? job.through;
-  const last = job.records.at(-1)?.position ?? job.through;
-  const toids = first === last ? [first] : [first, last];
-  const noun = kind === "wallet" ? "payment" : "event";
-  const what = job.records.length === 1 ? noun : `${job.records.length} ${noun}s`;
+  const [{ stream, through }] = job.parts as [RawPart];
+  const positions = recordsIn(job).map(({ position }) => position);
+  const ordered = job.parts.length > 1 ? positions.sort((a, b) => Number(BigInt(a) - BigInt(b))) : positions;
+  const toids = [...new Set([ordered[0] ?? through, ordered.at(-1) ?? through])];
+  const noun = stream.kind === "wallet" ? "payment" : "event";
+  const what = positions.length === 1 ? noun : `${positions.length} ${noun}s`;
+  const [owner, whose] =
+    job.parts.length > 1
+      ? ["wallets", `${job.parts.length} wallets`]
+      : [stream.address, abbreviate(stream.address)];
   return {
-    id: [address, generation, ...toids, ...(repairTag ? [`r${repairTag}`] : [])].join("-"),
-    name: `${what} ${toids.join(" to ")} of ${abbreviate(address)}`,
+    id: [owner, stream.generation, ...toids, ...(repairTag ? [`r${repairTag}`] : [])].join("-"),
+    name: `${what} ${toids.join(" to ")} of ${whose}`,
   };
 }
 
-export function parseJobId(id: string): { address: string; span: Span } | undefined {
-  const [, address, ...toids] = /^([GC][A-Z2-7]{55})-\w+?-(\d+)(?:-(\d+))?(?:-r\w+)?$/.exec(id) ?? [];
+/** A job of many wallets has no address. */
+export function parseJobId(id: string): { address?: string; span: Span } | undefined {
+  const [, address, ...toids] =
+    /^(?:([GC][A-Z2-7]{55})|wallets)-\w+?-(\d+)(?:-(\d+))?(?:-r\w+)?$/.exec(id) ?? [];
   const [first, last] = toids.map(parseToid);
-  return address && first ? { address, span: within(first, last) } : undefined;
+  return first ? { address, span: within(first, last) } : undefined;
 }

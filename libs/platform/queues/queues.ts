@@ -4,9 +4,17 @@ import type { Redis } from "ioredis";
 import { describeError } from "../log/errors.ts";
 import type { Logger } from "../log/logger.ts";
 import { type Closable, every } from "../loop/loop.ts";
-import { type AttributedJob, type DeliveriesJob, JOB_VERSION, labelOf, type RawJob } from "./jobs.ts";
+import {
+  type AttributedJob,
+  type DeliveriesJob,
+  JOB_VERSION,
+  labelOf,
+  type RawJob,
+  type RawRecord,
+  recordsIn,
+  rowsIn,
+} from "./jobs.ts";
 import { JOB_OVERHEAD_BYTES, QueueMemory } from "./memory.ts";
-import { rowsIn } from "./raw-jobs.ts";
 import { keepConnected } from "./redis.ts";
 import { QueueWorker } from "./worker.ts";
 
@@ -35,12 +43,18 @@ export interface FailedJob {
 
 /** About what the attributor adds to a record for each row that it finds. */
 const ROW_BYTES = 1500;
+const ARRIVAL_BYTES = 550;
 const COMMAND_TIMEOUT_MS = 10_000;
 const PING_INTERVAL_MS = 5000;
 
 const bytesOf = (data: unknown): number => Buffer.byteLength(JSON.stringify(data)) + JOB_OVERHEAD_BYTES;
 
-export const freshTag = (): string => randomBytes(4).toString("hex");
+/** Estimated, since encoding a run twice would cost a tenth of the time. */
+const recordBytes = (record: RawRecord): number =>
+  record.arrivals?.reduce((sum, { raw }) => sum + raw.length + ARRIVAL_BYTES, 50) ??
+  JSON.stringify(record).length;
+
+const freshTag = (): string => randomBytes(4).toString("hex");
 
 /** The way to BullMQ. Nothing here is the truth: any job may vanish or run twice. */
 export class Queues implements Closable {
@@ -82,15 +96,16 @@ export class Queues implements Closable {
   }
 
   /** Waits for room in Redis. Returns the jobs' ids, which they keep on every queue. */
-  async addRaw(jobs: RawJob[], repairTag?: string): Promise<string[]> {
+  async addRaw(jobs: RawJob[], isRepair = false): Promise<string[]> {
     const { raw } = await this.open();
     // Not `addBulk`, whose pipeline costs more than a small job does.
     return Promise.all(
       jobs.map(async (job) => {
-        const { id, name } = labelOf(job, repairTag);
-        const bytes = bytesOf(job);
-        const onceAttributed = job.records.reduce((sum, record) => sum + rowsIn(record) * ROW_BYTES, bytes);
-        await this.memory.admit(id, onceAttributed, job.records.length > 1, () =>
+        const { id, name } = labelOf(job, isRepair ? freshTag() : undefined);
+        const records = recordsIn(job);
+        const bytes = records.reduce((sum, record) => sum + recordBytes(record), JOB_OVERHEAD_BYTES);
+        const onceAttributed = records.reduce((sum, record) => sum + rowsIn(record) * ROW_BYTES, bytes);
+        await this.memory.admit(id, onceAttributed, records.length > 1, () =>
           raw.add(name, job, { jobId: id, ...this.memory.retentionFor(bytes) }),
         );
         return id;
@@ -99,11 +114,13 @@ export class Queues implements Closable {
   }
 
   async addAttributed(label: { id?: string; name: string }, job: AttributedJob): Promise<void> {
-    const { deposits, events, ...rest } = job;
-    // Estimated, since encoding a run twice would cost a tenth of the attributor's time.
-    const bytes = [...deposits, ...events].reduce(
-      (sum, { raw }) => sum + raw.length + ROW_BYTES,
-      bytesOf(rest),
+    const bytes = job.parts.reduce(
+      (total, { deposits, events, ...rest }) =>
+        [...deposits, ...events].reduce(
+          (sum, { raw }) => sum + raw.length + ROW_BYTES,
+          total + JSON.stringify(rest).length,
+        ),
+      JOB_OVERHEAD_BYTES,
     );
     const { attributed } = await this.open();
     await attributed.add(label.name, job, { jobId: label.id, ...this.memory.retentionFor(bytes) });

@@ -1,47 +1,36 @@
-import type { Span } from "../../domain/ranges/spans.ts";
-import { isFields } from "../../domain/stellar/unreadable.ts";
-import { JOB_VERSION, type RawJob, type SourceRecord } from "./jobs.ts";
+import { JOB_VERSION, type RawJob, type RawPart, type RawRecord, rowsIn } from "./jobs.ts";
 
 /** More records than this at once are a backlog, where a job each would cost more than the work. */
 const MAX_SINGLE_JOBS = 50;
 const MAX_ROWS_IN_A_RUN = 1000;
 
-/** One contract call can pay a wallet some dozens of times. */
-export const rowsIn = ({ raw }: { raw: unknown }): number =>
-  (isFields(raw) && Array.isArray(raw.asset_balance_changes) && raw.asset_balance_changes.length) || 1;
-
-export const isBacklog = (records: SourceRecord[]): boolean => records.length > MAX_SINGLE_JOBS;
-
-/** Cuts a complete span into jobs whose ranges leave nothing out: one for each operation, or runs. */
-export function rawJobsFor(
-  stream: RawJob["stream"],
-  provider: string,
-  span: Span,
-  records: SourceRecord[],
-  inRuns = isBacklog(records),
-): RawJob[] {
-  const maxRows = inRuns ? MAX_ROWS_IN_A_RUN : 1;
-  const groups: SourceRecord[][] = [[]];
-  let rows = 0;
-  for (const record of records) {
-    if (rows >= maxRows && groups.at(-1)?.at(-1)?.position !== record.position) {
-      groups.push([]);
+/** Cuts complete ranges into jobs that leave nothing out: one for each operation, or runs that may carry many streams. */
+export function rawJobsFor(provider: string, parts: RawPart[]): RawJob[] {
+  const isBacklog = parts.reduce((sum, { records }) => sum + records.length, 0) > MAX_SINGLE_JOBS;
+  const maxRows = isBacklog ? MAX_ROWS_IN_A_RUN : 1;
+  const jobs: RawJob[] = [];
+  let rows = maxRows;
+  const open = ({ stream, through }: RawPart, after: string): RawPart => {
+    if (rows >= maxRows) {
+      jobs.push({ v: JOB_VERSION, provider, parts: [] });
       rows = 0;
     }
-    groups.at(-1)?.push(record);
-    rows += rowsIn(record);
+    const { address, kind, generation } = stream;
+    const piece = { stream: { address, kind, generation }, after, through, records: [] as RawRecord[] };
+    jobs.at(-1)?.parts.push(piece);
+    return piece;
+  };
+  for (const part of parts) {
+    let piece = open(part, part.after);
+    for (const record of part.records) {
+      const last = piece.records.at(-1)?.position;
+      if (rows >= maxRows && last && last !== record.position) {
+        piece.through = last;
+        piece = open(part, last);
+      }
+      piece.records.push(record);
+      rows += rowsIn(record);
+    }
   }
-  const { address, kind, generation } = stream;
-  return groups.map((group, index) => ({
-    v: JOB_VERSION,
-    stream: { address, kind, generation },
-    provider,
-    after: String(groups[index - 1]?.at(-1)?.position ?? span.after),
-    through: String(index === groups.length - 1 ? span.through : group.at(-1)?.position),
-    records: group.map(({ position, raw, after }) => ({
-      position: String(position),
-      raw,
-      after: after?.toString(),
-    })),
-  }));
+  return jobs;
 }

@@ -1,4 +1,4 @@
-import type { Arrival, AttributedArrival, Attribution, Deposit } from "../../domain/deposits/deposit.ts";
+import type { Arrival, AttributedArrival, Deposit } from "../../domain/deposits/deposit.ts";
 import type { Activity } from "../../domain/trades/activity.ts";
 import type { ContractEvent } from "../../domain/trades/contract-event.ts";
 import type { SeenEvent } from "../../domain/trades/views.ts";
@@ -15,13 +15,7 @@ const text = (value: bigint | null): string | null => (value === null ? null : S
 const exact = (value: string | null): bigint | null => (value === null ? null : BigInt(value));
 
 // Field by field, in both directions: spreading objects of this size took a fifth of the pipeline's time.
-export const depositToWire = (
-  id: string,
-  arrival: Arrival,
-  attribution: Attribution,
-  raw: unknown,
-): WireDeposit => ({
-  id,
+export const arrivalToWire = (arrival: Arrival, raw: unknown): Wire<Arrival> & { raw: string } => ({
   txHash: arrival.txHash,
   outerTxHash: arrival.outerTxHash,
   operationId: String(arrival.operationId),
@@ -33,12 +27,21 @@ export const depositToWire = (
   muxedId: text(arrival.muxedId),
   memoType: arrival.memoType,
   memo: arrival.memo?.toString("base64") ?? null,
-  customerRef: attribution.customerRef,
-  attributedBy: attribution.attributedBy,
-  metadata: attribution.metadata,
-  suggestedCustomerRef: attribution.suggestedCustomerRef,
-  quarantineReason: attribution.quarantineReason,
   raw: JSON.stringify(raw),
+});
+
+export const arrivalFromWire = (wire: Wire<Arrival>): Arrival => ({
+  txHash: wire.txHash,
+  outerTxHash: wire.outerTxHash,
+  operationId: BigInt(wire.operationId),
+  rank: wire.rank,
+  ledgerClosedAt: wire.ledgerClosedAt,
+  asset: wire.asset,
+  amountStroops: BigInt(wire.amountStroops),
+  sender: wire.sender,
+  muxedId: exact(wire.muxedId),
+  memoType: wire.memoType,
+  memo: wire.memo === null ? null : Buffer.from(wire.memo, "base64"),
 });
 
 export const depositFromWire = (

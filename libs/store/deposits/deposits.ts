@@ -1,24 +1,25 @@
-import { and, between, eq, getTableColumns, gt, or, type SQL, sql } from "drizzle-orm";
+import { and, between, countDistinct, eq, getTableColumns, gt, max, or, type SQL, sql } from "drizzle-orm";
 import { type Deposit, isCreditable } from "../../domain/deposits/deposit.ts";
 import { isPossiblySettled } from "../../domain/deposits/restore.ts";
+import type { RecordedDeposit } from "../../domain/deposits/transition.ts";
 import type { Span } from "../../domain/ranges/spans.ts";
 import { anyOf } from "../db/conditions.ts";
 import { copyInto } from "../db/copy.ts";
-import type { Queryable, Transaction } from "../db/database.ts";
+import { only, type Queryable, type Transaction } from "../db/database.ts";
 import { plainId } from "../schema/columns.ts";
 import { addresses, type DepositRow, deposits } from "../schema/deposits.ts";
 import { type Stream, streams } from "../schema/streams.ts";
 
-export type StoredDeposit = Omit<DepositRow, "raw"> & Deposit;
+export type StoredDeposit = Omit<DepositRow, "raw" | "placed"> & RecordedDeposit;
+export type SeenDeposit = Deposit & { raw: string };
 
 /** Fails with a unique violation if any of them is there already. */
 export function insertDeposits(
   tx: Transaction,
-  stream: Stream,
   provider: string,
-  fresh: (Deposit & { raw: string })[],
+  fresh: { stream: Stream; deposit: SeenDeposit }[],
 ): Promise<void> {
-  return copyInto(tx, deposits, fresh, (deposit) => ({
+  return copyInto(tx, deposits, fresh, ({ stream, deposit }) => ({
     id: deposit.id,
     operationId: deposit.operationId,
     ledgerClosedAt: deposit.ledgerClosedAt,
@@ -44,11 +45,13 @@ export function insertDeposits(
   }));
 }
 
-const { raw: _raw, ...rowColumns } = getTableColumns(deposits);
+const { raw: _raw, placed: _placed, ...rowColumns } = getTableColumns(deposits);
 
 const depositColumns = {
   ...rowColumns,
   id: plainId(deposits.id),
+  // Null rather than false, which takes the row out of the unique index on positions.
+  inDoubt: sql<boolean>`placed is null`,
   wallet: sql<string>`(select address from ${streams} where id = deposits.stream_id)`,
   metadata: sql<Deposit["metadata"]>`(select metadata from ${addresses}
     where customer_ref = deposits.customer_ref and stream_id + 0 = deposits.stream_id)`,
@@ -83,13 +86,60 @@ export const findDeposit = async (db: Queryable, id: string): Promise<StoredDepo
 export const lockDeposit = async (tx: Transaction, id: string): Promise<StoredDeposit | undefined> =>
   (await queryDeposits(tx, eq(deposits.id, id), { lock: true }))[0];
 
-export async function updateDeposit(
+/** Writes what `transition` has made of some locked deposits. The provider's record is replaced where one is given. */
+export async function saveDeposits(
   tx: Transaction,
-  id: string,
-  changes: Partial<DepositRow>,
+  changed: (StoredDeposit & { raw?: string })[],
 ): Promise<void> {
-  await tx.update(deposits).set(changes).where(eq(deposits.id, id));
+  if (changed.length === 0) return;
+  const rows = changed.map((deposit) => ({
+    id: deposit.id,
+    operation_id: String(deposit.operationId),
+    outer_tx_hash: deposit.outerTxHash,
+    ledger_closed_at: deposit.ledgerClosedAt,
+    epoch: deposit.epoch,
+    placed: deposit.inDoubt ? null : true,
+    status: deposit.status,
+    credited: deposit.credited,
+    dismissed: deposit.dismissed,
+    customer_ref: deposit.customerRef,
+    attributed_by: deposit.attributedBy,
+    suggested_customer_ref: deposit.suggestedCustomerRef,
+    quarantine_reason: deposit.quarantineReason,
+    provider: deposit.provider,
+    raw: deposit.raw,
+  }));
+  const columns = Object.keys(rows[0] ?? {}).filter((name) => name !== "id" && name !== "raw");
+  await tx.execute(sql`
+    update deposits set ${sql.raw(columns.map((name) => `${name} = changed.${name}`).join())}, raw = coalesce(changed.raw, deposits.raw)
+    from json_populate_recordset(null::deposits, ${JSON.stringify(rows)}) changed
+    where deposits.id = changed.id and deposits.id = ${anyOf(
+      rows.map(({ id }) => id),
+      "uuid",
+    )}`);
 }
+
+/** How many operations in a span have paid a wallet, and the last of them. */
+export async function countPaymentsIn(
+  db: Queryable,
+  stream: Stream,
+  span: Span,
+): Promise<{ count: number; last: bigint | null }> {
+  const { operationId } = deposits;
+  return only(
+    await db
+      .select({ count: countDistinct(operationId), last: max(operationId) })
+      .from(deposits)
+      .where(and(isIn(stream, span), eq(deposits.placed, true))),
+  );
+}
+
+const isIn = (stream: Stream, span: Span): SQL | undefined =>
+  and(
+    eq(deposits.streamId, stream.id),
+    eq(deposits.epoch, stream.epoch),
+    between(deposits.operationId, span.after + 1n, span.through),
+  );
 
 /** The rows that some deposits could collide with, on either unique index. */
 export const conflictingDeposits = (
@@ -97,18 +147,7 @@ export const conflictingDeposits = (
   stream: Stream,
   span: Span,
   ids: string[],
-): Promise<StoredDeposit[]> =>
-  queryDeposits(
-    tx,
-    or(
-      hasId(ids),
-      and(
-        eq(deposits.streamId, stream.id),
-        eq(deposits.epoch, stream.epoch),
-        between(deposits.operationId, span.after + 1n, span.through),
-      ),
-    ),
-  );
+): Promise<StoredDeposit[]> => queryDeposits(tx, or(hasId(ids), isIn(stream, span)));
 
 export async function hasDepositsAfter(
   db: Queryable,

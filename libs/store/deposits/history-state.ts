@@ -4,8 +4,7 @@ import type { Installation } from "../history/installation.ts";
 import { installation } from "../schema/streams.ts";
 import { hasUnsettledDeposits } from "./unsettled-deposits.ts";
 
-export interface HistoryState
-  extends Pick<Installation, "dispute" | "haltReason" | "isCheckWanted" | "tipSeenAt"> {
+export interface HistoryState extends Pick<Installation, "trust" | "tipSeenAt"> {
   /** The newest stored hash's ledger, and when it was taken. Both are 0 before the first. */
   hashedLedger: number;
   hashedAtMs: number;
@@ -15,14 +14,12 @@ export interface HistoryState
 const ofNewestHash = (column: string): SQL<number> =>
   sql.raw(`coalesce((select ${column} from checkpoints order by sequence desc limit 1), 0)`).mapWith(Number);
 
-const { dispute, haltReason, isCheckWanted, tipSeenAt } = installation;
+const { trust, tipSeenAt } = installation;
 
 const selectState = builtOnce((db) =>
   db
     .select({
-      dispute,
-      haltReason,
-      isCheckWanted,
+      trust,
       tipSeenAt,
       hashedLedger: ofNewestHash("sequence"),
       hashedAtMs: ofNewestHash("date_part('epoch', taken_at) * 1000"),

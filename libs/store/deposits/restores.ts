@@ -4,6 +4,7 @@ import { isDatabaseAway } from "../../platform/log/postgres-errors.ts";
 import { type Database, only, type Queryable, rowsOf, type Transaction } from "../db/database.ts";
 import { restores } from "../schema/restores.ts";
 import type { Stream } from "../schema/streams.ts";
+import { PROGRESS } from "../streams/progress.ts";
 import { lockAllStreams } from "../streams/streams.ts";
 import type { WalletSettings } from "../streams/wallets.ts";
 
@@ -74,7 +75,7 @@ export async function insertRestore(
 ): Promise<void> {
   // A cut-over that was still ahead may have been postponed since, so such a wallet counts as added afterwards.
   const hasBegun = sql`stream_id not in (select streams.id from streams, installation
-    where start >= ((tip_ledger + 2)::bigint << 32) - 1 and isempty(covered + quiet + gaps))`;
+    where start >= ((tip_ledger + 2)::bigint << 32) - 1 and isempty(${PROGRESS.covered} + ${PROGRESS.quiet} + gaps))`;
   const walletRules = sql`(select coalesce(jsonb_object_agg(stream_id, jsonb_build_object(
     'assets', assets, 'minAmounts', min_amounts, 'numericTextMemos', numeric_text_memos)), '{}') from wallets where ${hasBegun})`;
   const openLetters = sql`(select coalesce(range_agg(int8range(coalesce(after, position - 1), position, '(]')), '{}')

@@ -3,6 +3,7 @@ import { ledgerEnd } from "../../domain/stellar/toid.ts";
 import type { Queryable, Transaction } from "../db/database.ts";
 import { currentEpoch } from "../history/installation.ts";
 import { deposits } from "../schema/deposits.ts";
+import { PROGRESS } from "../streams/progress.ts";
 import { hasId, queryDeposits, type StoredDeposit } from "./deposits.ts";
 
 const inThisEpoch = eq(deposits.epoch, currentEpoch);
@@ -39,15 +40,8 @@ export const lockPendingDeposits = (
 ): Promise<StoredDeposit[]> =>
   queryDeposits(tx, isPendingThrough(ledger), { orderBy: inChainOrder, limit, lock: true });
 
-export async function markConfirmed(tx: Transaction, ids: string[], creditedIds: string[]): Promise<void> {
-  await tx
-    .update(deposits)
-    .set({ status: "confirmed", credited: sql`credited or ${hasId(creditedIds)}` })
-    .where(hasId(ids));
-}
-
-/** Returns how many there were. */
-export async function unplaceDepositsAfter(tx: Transaction, position: bigint): Promise<number> {
+/** Takes their positions from the deposits after one, and returns how many there were. */
+export async function doubtDepositsAfter(tx: Transaction, position: bigint): Promise<number> {
   const { rowCount } = await tx
     .update(deposits)
     .set({ placed: null })
@@ -72,7 +66,7 @@ export async function firstRecordedSince(
 
 /** Those that a rewind took from their position, and that reading their ledger again has not found. */
 export function depositsInDoubt(db: Queryable, except: string[], limit: number): Promise<StoredDeposit[]> {
-  const isReadAgain = sql`(select int8range(start, greatest(start, operation_id | 4294967295), '(]') <@ (covered + gaps + quiet)
+  const isReadAgain = sql`(select int8range(start, greatest(start, operation_id | 4294967295), '(]') <@ (${PROGRESS.covered} + gaps + ${PROGRESS.quiet})
     from streams where id = deposits.stream_id)`;
   const where = and(isInDoubt, sql`not (${hasId(except)})`, isReadAgain);
   return queryDeposits(db, where, { orderBy: inChainOrder, limit });

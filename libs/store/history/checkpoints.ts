@@ -1,13 +1,9 @@
-import { desc, gt, lte, sql } from "drizzle-orm";
+import { desc, gt, lte, max, sql } from "drizzle-orm";
 import { MAX_LEDGER } from "../../domain/stellar/toid.ts";
-import { builtOnce, type Database, inTransaction, type Queryable, type Transaction } from "../db/database.ts";
+import { builtOnce, type Database, type Queryable, type Transaction } from "../db/database.ts";
 import { type Checkpoint, checkpoints } from "../schema/history.ts";
-import { lockInstallation } from "./installation.ts";
 
-/** Deeper changes than this are taken for a reset. */
-export const MAX_REWIND_LEDGERS = 100;
 const KEPT_LEDGERS = 1000;
-export const EVERY_CHECKPOINT = 100_000;
 
 const selectNewest = builtOnce((db) =>
   db
@@ -19,27 +15,28 @@ const selectNewest = builtOnce((db) =>
 );
 
 /** Newest first. */
-export const selectCheckpoints = (
+export const allCheckpoints = (db: Queryable): Promise<Checkpoint[]> =>
+  selectNewest(db, { limit: MAX_LEDGER, through: MAX_LEDGER });
+
+export const newestCheckpoint = async (
   db: Queryable,
-  limit: number,
   through = MAX_LEDGER,
-): Promise<Checkpoint[]> => selectNewest(db, { limit, through });
+): Promise<Checkpoint | undefined> => (await selectNewest(db, { limit: 1, through }))[0];
 
-export const newestCheckpoint = async (db: Queryable, through?: number): Promise<Checkpoint | undefined> =>
-  (await selectCheckpoints(db, 1, through))[0];
+/** The newest ledger whose hash was stored at least this long ago, or 0. */
+export async function ledgerTakenBefore(db: Queryable, ageMs: number): Promise<number> {
+  const [row] = await db
+    .select({ sequence: max(checkpoints.sequence) })
+    .from(checkpoints)
+    .where(sql`taken_at <= now() - ${ageMs} * interval '1 millisecond'`);
+  return row?.sequence ?? 0;
+}
 
-/** Adds checkpoints that were checked against the newest one, unless that is no longer the newest. */
-export function appendCheckpoints(
-  db: Database,
-  linkedTo: Checkpoint | undefined,
-  added: (typeof checkpoints.$inferInsert)[],
-): Promise<boolean> {
-  return inTransaction(db, async (tx) => {
-    const { dispute, haltReason } = await lockInstallation(tx);
-    if (dispute || haltReason || (await newestCheckpoint(tx))?.hash !== linkedTo?.hash) return false;
-    await tx.insert(checkpoints).values(added).onConflictDoNothing();
-    return true;
-  });
+export async function insertCheckpoints(
+  tx: Transaction,
+  added: Omit<Checkpoint, "takenAt">[],
+): Promise<void> {
+  await tx.insert(checkpoints).values(added).onConflictDoNothing();
 }
 
 export async function dropCheckpointsAfter(tx: Transaction, ledger: number): Promise<void> {

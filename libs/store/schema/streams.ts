@@ -14,15 +14,9 @@ import {
   uuid,
 } from "drizzle-orm/pg-core";
 import { STREAM_KINDS } from "../../domain/ranges/kind.ts";
+import { TRUSTED, type Trust } from "../../domain/trust/trust.ts";
 import type { Finding } from "../../platform/findings/finding.ts";
 import { identifier, moment, spanSet } from "./columns.ts";
-
-export interface Dispute {
-  /** A ledger on whose hash the providers differ, and the last on which they are known to agree. */
-  ledger: number;
-  after: number;
-  providers: string[];
-}
 
 /** One row: the network that this database belongs to. */
 export const installation = pgTable(
@@ -36,12 +30,11 @@ export const installation = pgTable(
     epoch: integer().notNull().default(1),
     tipLedger: integer(),
     tipSeenAt: moment(),
-    dispute: jsonb().$type<Dispute>(),
-    haltReason: text(),
-    /** While halted: the last ledger that the old and the new history are known to share. */
-    sharedThroughLedger: integer(),
-    /** A poller has met a hash that does not fit, and waits for the verifier. */
-    isCheckWanted: boolean().notNull().default(false),
+    trust: jsonb().$type<Trust>().notNull().default(TRUSTED),
+    /** How far the idle wallets are covered and quiet. `libs/store/streams/progress.ts` explains. */
+    idleThrough: bigint({ mode: "bigint" }).notNull().default(sql`0`),
+    idleQuietThrough: bigint({ mode: "bigint" }).notNull().default(sql`0`),
+    idleAdvancedAt: moment(),
     restoredThroughTime: moment(),
     restoredThroughLedger: integer(),
   },
@@ -69,17 +62,18 @@ export const streams = pgTable("streams", {
   /** What an operator may have settled by hand: accepted gaps, and the gaps and dead letters open at a restore. */
   settledByHand: spanSet().notNull().default(sql`'{}'`),
   paused: boolean().notNull().default(false),
-  haltReason: text(),
+  /** Set while the wallet is idle: it is also covered from here to the installation's `idle_through`. */
+  idleAfter: bigint({ mode: "bigint" }),
   /** When the present backlog was found and how many ledgers it had, for the time left. */
   backlogSince: moment(),
   backlogLedgers: integer(),
-  /** The verifier's last turn at this stream, and the ledger that it reached. */
+  /** The verifier's last turn at this stream, and the position that each pass of the trailing check has reached. */
   recheckedAt: moment().notNull().defaultNow(),
-  recheckedThrough: integer(),
+  rechecked: bigint({ mode: "bigint" }).array().notNull().default(sql`'{}'`),
   advancedAt: moment().notNull().defaultNow(),
   createdAt: moment().notNull().defaultNow(),
 });
-export type Stream = typeof streams.$inferSelect;
+export type Stream = Omit<typeof streams.$inferSelect, "idleAfter"> & { haltReason: string | null };
 
 export const deadLetters = pgTable(
   "dead_letters",

@@ -49,17 +49,20 @@ export const closeDeadLetter = async (
 const selectDismissed = builtOnce((db) =>
   db
     .select({
+      streamId: deadLetters.streamId,
       epoch: deadLetters.epoch,
       position: deadLetters.position,
       after: deadLetters.after,
-      txHash: sql<string | null>`substring(raw from '"transaction_hash":"([0-9a-f]{64})"')`,
+      txHash: sql<string | null>`substring(raw from '"(?:transaction_hash|txHash)":"([0-9a-f]{64})"')`,
     })
     .from(deadLetters)
-    .where(and(eq(deadLetters.streamId, sql.placeholder("streamId")), sql`dismissed`)),
+    .where(sql`stream_id = any(${sql.placeholder("streamIds")}::integer[]) and dismissed`),
 );
 
-export const dismissedDeadLetters = (db: Queryable, streamId: number): Promise<DismissedRecord[]> =>
-  selectDismissed(db, { streamId });
+export const dismissedDeadLetters = (
+  db: Queryable,
+  streamIds: number[],
+): Promise<(DismissedRecord & { streamId: number })[]> => selectDismissed(db, { streamIds });
 
 /** Closes the letters of records that have now been read without trouble. */
 export async function resolveDeadLetters(

@@ -1,4 +1,4 @@
-import { and, asc, eq, isNull, type SQL, sql } from "drizzle-orm";
+import { asc, eq, type SQL, sql } from "drizzle-orm";
 import type { Progress } from "../../domain/ranges/progress.ts";
 import { Refusal } from "../../platform/input/refusal.ts";
 import { when } from "../db/conditions.ts";
@@ -6,17 +6,18 @@ import { builtOnce, type Queryable, rowsOf, type Transaction } from "../db/datab
 import { lockInstallation } from "../history/installation.ts";
 import { parseSpans } from "../schema/columns.ts";
 import { newGeneration, type Stream, streams } from "../schema/streams.ts";
+import { isVersion, PROGRESS, type StreamVersion, streamColumns } from "./progress.ts";
 
 export async function insertStream(
   tx: Transaction,
   values: Pick<Stream, "address" | "kind" | "start" | "paused">,
 ): Promise<Stream> {
-  const { epoch, haltReason } = await lockInstallation(tx);
+  const { epoch } = await lockInstallation(tx);
   const [stream] = await tx
     .insert(streams)
-    .values({ ...values, epoch, haltReason })
+    .values({ ...values, epoch })
     .onConflictDoNothing()
-    .returning();
+    .returning(streamColumns);
   if (!stream) throw new Refusal("conflict", `This ${values.kind} is already watched.`);
   return stream;
 }
@@ -26,14 +27,14 @@ export const hasGivenAddress = eq(streams.address, sql.placeholder("address"));
 export const isListedAfter = (before: bigint | undefined): SQL | undefined =>
   when(before, (id) => sql`${streams.id} < ${id}::bigint`);
 
-const selectStream = builtOnce((db) => db.select().from(streams).where(hasGivenAddress));
+const selectStream = builtOnce((db) => db.select(streamColumns).from(streams).where(hasGivenAddress));
 
 export const findStream = async (db: Queryable, address: string): Promise<Stream | undefined> =>
   (await selectStream(db, { address }))[0];
 
 /** Holds off commits to the stream until the transaction ends. */
 export const lockStream = async (tx: Transaction, address: string): Promise<Stream | undefined> =>
-  (await tx.select().from(streams).where(eq(streams.address, address)).for("no key update"))[0];
+  (await tx.select(streamColumns).from(streams).where(eq(streams.address, address)).for("no key update"))[0];
 
 /** Makes every job that has been read so far roll back. */
 export async function renewGeneration(tx: Transaction, streamId: number): Promise<void> {
@@ -41,20 +42,20 @@ export async function renewGeneration(tx: Transaction, streamId: number): Promis
 }
 
 export const allStreams = (db: Queryable): Promise<Stream[]> =>
-  db.select().from(streams).orderBy(asc(streams.id));
+  db.select(streamColumns).from(streams).orderBy(asc(streams.id));
 
 export const activeStreams: (db: Queryable) => Promise<Stream[]> = builtOnce((db) =>
   db
-    .select()
+    .select(streamColumns)
     .from(streams)
-    .where(and(eq(streams.paused, false), isNull(streams.haltReason)))
+    .where(sql`not paused and ${streamColumns.haltReason} is null`)
     .orderBy(asc(streams.id)),
 );
 
 export async function updateStream(
   tx: Transaction,
   streamId: number,
-  changes: Partial<Stream>,
+  changes: Partial<typeof streams.$inferInsert>,
 ): Promise<void> {
   await tx
     .update(streams)
@@ -64,7 +65,7 @@ export async function updateStream(
 
 const selectById = builtOnce((db) =>
   db
-    .select()
+    .select(streamColumns)
     .from(streams)
     .where(sql`${streams.id} = any(${sql.placeholder("ids")}::integer[])`),
 );
@@ -74,9 +75,20 @@ export async function streamsById(db: Queryable, ids: number[]): Promise<Map<num
   return new Map(rows.map((stream) => [stream.id, stream]));
 }
 
-export async function haltStreams(tx: Transaction, haltReason: string | null): Promise<void> {
+const selectByAddress = builtOnce((db) =>
+  db
+    .select(streamColumns)
+    .from(streams)
+    .where(sql`${streams.address} = any(${sql.placeholder("addresses")}::text[])`),
+);
+
+export const findStreams = (db: Queryable, addresses: string[]): Promise<Stream[]> =>
+  selectByAddress(db, { addresses });
+
+/** Makes every job that has been read so far roll back. */
+export async function renewAllGenerations(tx: Transaction): Promise<void> {
   await lockAllStreams(tx);
-  await tx.update(streams).set({ haltReason, generation: newGeneration, advancedAt: sql`now()` });
+  await tx.update(streams).set({ generation: newGeneration });
 }
 
 /** In one order everywhere, so that two changes to many streams cannot wait for each other. */
@@ -95,22 +107,20 @@ export async function restartStream(
     quiet: [],
     acceptedGaps: [],
     backlogSince: null,
-    recheckedThrough: null,
+    rechecked: [],
+    idleAfter: null,
   };
-  await updateStream(tx, streamId, { ...changes, haltReason: null, ...forgotten });
+  await updateStream(tx, streamId, { ...changes, ...forgotten });
   await renewGeneration(tx, streamId);
 }
 
 /** Does nothing if the stream has a new generation, since the check's repairs were then rolled back. */
 export async function markRechecked(
   db: Queryable,
-  { id, generation }: Stream,
-  recheckedThrough: number | null,
+  stream: StreamVersion,
+  rechecked: bigint[],
 ): Promise<void> {
-  await db
-    .update(streams)
-    .set({ recheckedAt: sql`now()`, recheckedThrough })
-    .where(and(eq(streams.id, id), eq(streams.generation, generation)));
+  await db.update(streams).set({ recheckedAt: sql`now()`, rechecked }).where(isVersion(stream));
 }
 
 export type StreamProgress = Progress &
@@ -123,8 +133,9 @@ export type StreamProgress = Progress &
 export async function progressOfAll(db: Queryable): Promise<StreamProgress[]> {
   const rows = await rowsOf<Omit<StreamProgress, keyof Progress> & Record<keyof Progress, string>>(
     db,
-    sql`select address, kind, start, covered, gaps, quiet, paused, halt_reason as "haltReason", backlog_ledgers as "backlogLedgers",
-        greatest(0, round(date_part('epoch', now() - advanced_at) * 1000)) as "stillForMs",
+    sql`select address, kind, start, ${PROGRESS.covered} as covered, gaps, ${PROGRESS.quiet} as quiet, paused,
+        ${streamColumns.haltReason} as "haltReason", backlog_ledgers as "backlogLedgers",
+        greatest(0, round(date_part('epoch', now() - ${PROGRESS.advancedAt}) * 1000)) as "stillForMs",
         date_part('epoch', now() - backlog_since) * 1000 as "backlogForMs"
       from streams order by id`,
   );

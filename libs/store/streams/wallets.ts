@@ -1,8 +1,9 @@
-import { desc, eq, type SQL } from "drizzle-orm";
+import { desc, eq, type SQL, sql } from "drizzle-orm";
 import type { WalletPolicy } from "../../domain/deposits/attribution.ts";
 import { type Buildable, builtOnce, type Queryable, type Transaction } from "../db/database.ts";
 import { wallets } from "../schema/deposits.ts";
 import { type Stream, streams } from "../schema/streams.ts";
+import { streamColumns } from "./progress.ts";
 import { hasGivenAddress, isListedAfter } from "./streams.ts";
 
 export type WalletSettings = Omit<WalletPolicy, "account">;
@@ -12,7 +13,7 @@ export interface Wallet extends WalletPolicy {
 }
 
 const { assets, minAmounts, numericTextMemos } = wallets;
-const columns = { stream: streams, account: streams.address, assets, minAmounts, numericTextMemos };
+const columns = { stream: streamColumns, account: streams.address, assets, minAmounts, numericTextMemos };
 
 const newestFirst = (db: Queryable, where: SQL | undefined, limit: number): Buildable<Wallet[]> =>
   db
@@ -30,6 +31,19 @@ const selectWallet = builtOnce((db) => newestFirst(db, hasGivenAddress, 1));
 
 export const findWallet = async (db: Queryable, address: string): Promise<Wallet | undefined> =>
   (await selectWallet(db, { address }))[0];
+
+const selectPolicies = builtOnce((db) =>
+  db
+    .select({ streamId: streams.id, account: streams.address, assets, minAmounts, numericTextMemos })
+    .from(wallets)
+    .innerJoin(streams, eq(streams.id, wallets.streamId))
+    .where(sql`${streams.address} = any(${sql.placeholder("accounts")}::text[])`),
+);
+
+export const walletPolicies = (
+  db: Queryable,
+  accounts: string[],
+): Promise<(WalletPolicy & { streamId: number })[]> => selectPolicies(db, { accounts });
 
 export async function saveWallet(tx: Transaction, streamId: number, settings: WalletSettings): Promise<void> {
   await tx

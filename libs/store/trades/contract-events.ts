@@ -59,6 +59,9 @@ export async function deleteContractEvents(tx: Transaction, where: SQL): Promise
   await tx.delete(contractEvents).where(where);
 }
 
+export const removeContractEvents = (tx: Transaction, ids: string[]): Promise<void> =>
+  deleteContractEvents(tx, hasEventId(ids));
+
 const activityIn = ({
   type,
   creator,

@@ -2,12 +2,13 @@ import { desc, eq, type SQL } from "drizzle-orm";
 import { type Buildable, builtOnce, type Queryable, type Transaction } from "../db/database.ts";
 import { type Stream, streams } from "../schema/streams.ts";
 import { contracts } from "../schema/trades.ts";
+import { streamColumns } from "../streams/progress.ts";
 import { hasGivenAddress, isListedAfter } from "../streams/streams.ts";
 
 export type Contract = Omit<typeof contracts.$inferSelect, "streamId"> & { stream: Stream };
 
 const { mapping, foldedThrough, needsRebuild } = contracts;
-const columns = { stream: streams, mapping, foldedThrough, needsRebuild };
+const columns = { stream: streamColumns, mapping, foldedThrough, needsRebuild };
 
 const newestFirst = (db: Queryable, where: SQL | undefined, limit: number): Buildable<Contract[]> =>
   db
