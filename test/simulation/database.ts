@@ -71,7 +71,7 @@ export class Database {
     this.#isLocked = true;
     const abort = () => this.#end(false);
     clock.onCrash.add(abort);
-    let outcome;
+    let outcome = {};
     try {
       outcome = { result: await work() };
       if (this.#journal.length > 0) await clock.sleep(1);

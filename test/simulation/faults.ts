@@ -45,13 +45,13 @@ function crash(world) {
 function crashAtWork(world) {
   const { time, chain, network, random } = world;
   const nextCloseMs = chain.ledgers.at(-1).closedAt.getTime() + network.intervalMs - time.now;
-  let restart;
+  let restart = () => {};
   const cancel = time.after(nextCloseMs + random.int(500), () => {
-    restart = crash(world);
+    restart = crash(world) ?? restart;
   });
   return () => {
     cancel();
-    restart?.();
+    restart();
   };
 }
 

@@ -9,7 +9,7 @@ const PLANTED = {
     caught: /is covered but not stored/,
     plant({ queries }) {
       const { insertDeposits, emit } = queries;
-      let lost;
+      let lost = null;
       queries.insertDeposits = (provider, fresh) => {
         lost ??= fresh[0]?.deposit.id;
         insertDeposits(

@@ -110,7 +110,7 @@ export async function simulate(seed, { print, plant } = {}) {
       throw new Error(`work did not resume within a minute: ${unfinished(world, payments[0].ledger)}`);
     }
     const through = payments[0].ledger;
-    let wrong;
+    let wrong = "";
     const isRight = () => {
       wrong = unfinished(world, through) ?? differenceFromChain(world, through);
       return !wrong;

@@ -18,11 +18,11 @@ const readThrough = ({ start, covered, gaps, quiet }) => reach(start, covered, g
 function historyQueries({ tables: { installation, checkpoints, audit, unsettled }, heartbeats }, time) {
   const newestFirst = () => [...checkpoints.values()].sort((a, b) => b.sequence - a.sequence);
   const newest = (isWanted) => {
-    let found;
+    let found = null;
     for (const row of checkpoints.values()) {
       if (row.sequence > (found?.sequence ?? 0) && isWanted(row)) found = row;
     }
-    return found;
+    return found ?? undefined;
   };
   const requireInstallation = () => ({ ...installation.get(ONLY_ROW) });
   return {

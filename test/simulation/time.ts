@@ -17,7 +17,7 @@ export class Time {
 
   /** Returns a function that cancels the timer. */
   after(ms, fire) {
-    const timer = { at: this.now + (ms > 0 ? ms : 0), order: this.#timersSet++, fire };
+    const timer = { at: this.now + Math.max(ms, 0), order: this.#timersSet++, fire };
     const heap = this.#heap;
     let index = heap.length;
     for (; index > 0 && isBefore(timer, heap[(index - 1) >> 1]); index = (index - 1) >> 1) {
