@@ -69,16 +69,14 @@ export class Redis {
     };
   }
 
-  /** The Lua script of libs/pipeline/fetch/client/budget.ts. */
+  /** The Lua script of libs/platform/queues/shared-bucket.ts. */
   takeSharedFor(clock) {
     return async (key, intervalMs, room, maxWaitMs) => {
       await clock.sleep(1);
       const { now } = this.#time;
-      const fullAt = Math.max(this.#budgets.get(key) ?? 0, now) + intervalMs;
-      const waitMs = Math.max(0, Math.ceil(fullAt - now - room * intervalMs));
-      if (waitMs > maxWaitMs) return -waitMs;
-      this.#budgets.set(key, fullAt);
-      return waitMs;
+      const fullInMs = Math.max((this.#budgets.get(key) ?? 0) - now, 0) + intervalMs;
+      if (Math.ceil(fullInMs - room * intervalMs) <= maxWaitMs) this.#budgets.set(key, now + fullInMs);
+      return fullInMs;
     };
   }
 

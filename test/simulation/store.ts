@@ -125,7 +125,7 @@ function streamQueries({ tables: { installation, streams, wallets, deadLetters }
       return select((row) => row.kind === kind);
     },
     walletPolicies: (accounts) => wallets.where(({ account }) => accounts.includes(account)),
-    lookUpCustomers: (streamId) => wallets.get(streamId).customers,
+    lookUpCustomers: (asked) => asked.map(({ streamId }) => wallets.get(streamId).customers),
     restoresOf: () => [],
     dismissedDeadLetters: () => [],
     insertDeadLetters(stream, _provider, letters) {
