@@ -2,6 +2,10 @@ import { randomUUID } from "node:crypto";
 import type { Context } from "../libs/operations/context.ts";
 import { SecretBox } from "../libs/pipeline/deliver/secrets.ts";
 import { type Resolver, TargetGuard } from "../libs/pipeline/deliver/target-guard.ts";
+import { httpTransport } from "../libs/pipeline/fetch/client/transport.ts";
+import { SYSTEM_CLOCK } from "../libs/platform/loop/clock.ts";
+import { sharedBucket } from "../libs/platform/queues/shared-bucket.ts";
+import { type Store, storeOn } from "../libs/store/store.ts";
 import { SourcePool } from "../libs/pipeline/fetch/source-pool.ts";
 import { needed, type Settings } from "../libs/platform/config/settings.ts";
 import { Liveness } from "../libs/platform/findings/liveness.ts";
@@ -18,6 +22,7 @@ const REQUEST_LOCK_TIMEOUT_MS = 5000;
 export class ProcessContext implements Context {
   readonly instance = randomUUID();
   readonly findings = new ProcessFindings();
+  readonly clock = SYSTEM_CLOCK;
   readonly guard: TargetGuard;
   readonly liveness = new Liveness();
   /** One object, so that `forRequests` shares it. */
@@ -47,6 +52,15 @@ export class ProcessContext implements Context {
     return Object.create(this, { db: { value: this.opened.requestDb } });
   }
 
+  /** The same context with providers of its own, which the service may close, and its name in the log. */
+  forService(service: string): ProcessContext {
+    return Object.create(this, { pool: { value: this.openPool() }, log: { value: this.log.child({ service }) } });
+  }
+
+  get store(): Store {
+    return storeOn(this.db);
+  }
+
   get passphrase(): string {
     return needed(this.settings, "STELLAR_NETWORK");
   }
@@ -69,9 +83,12 @@ export class ProcessContext implements Context {
   }
 
   openPool(changes: Partial<Settings> = {}): SourcePool {
-    const redis = (): Queues["redis"] | undefined =>
-      this.settings.REDIS_URL ? this.queues.redis : undefined;
-    const pool = new SourcePool({ ...this.settings, ...changes }, this.log, redis);
+    const { settings, log, clock } = this;
+    const pool = new SourcePool({ ...settings, ...changes }, log, {
+      clock,
+      connect: () => httpTransport(settings),
+      takeShared: settings.REDIS_URL ? sharedBucket(() => this.queues.redis) : undefined,
+    });
     this.pools.push(pool);
     return pool;
   }

@@ -9,22 +9,22 @@ import { placeBatches } from "../../libs/store/outbox/feed.ts";
 const HOUSEKEEPING_INTERVAL_MS = 5000;
 
 export const service: Service = {
-  start({ db, queues, settings, log: processLog }) {
-    const log = processLog.child({ service: "store-writer" });
+  start(context) {
+    const { db, queues, settings } = context;
+    const log = context.log.child({ service: "store-writer" });
     const worker = queues.work("attributed", settings.WORKER_CONCURRENCY, async (job, { id }) => {
       const startedAt = performance.now();
-      const committed = await commitJob(db, job, { confirmationDepth: settings.CONFIRMATION_DEPTH });
+      const committed = await commitJob(context, job);
       if (!committed) return { dropped: "the stream was rewound after this job was read" };
-      const { wakeUp, deadLetters, fresh, ...counts } = committed;
+      const { deadLetters, fresh, ...counts } = committed;
       const elapsedMs = Math.round(performance.now() - startedAt);
-      queues.wakeDispatchers(wakeUp);
-      for (const { kind, position, cause } of deadLetters) {
-        log.error({ stream: job.stream.address, position: String(position), kind, cause }, "dead letter");
+      for (const { stream, kind, position, cause } of deadLetters) {
+        log.error({ stream, position: String(position), kind, cause }, "dead letter");
       }
       if (log.isLevelEnabled("debug")) {
         for (const row of fresh)
           log.debug(
-            { stream: job.stream.address, id: row.id, position: String(row.position), elapsedMs },
+            { stream: row.stream, id: row.id, position: String(row.position), elapsedMs },
             "recorded",
           );
       }

@@ -33,6 +33,22 @@ export interface Arrival {
   memo: Buffer | null;
 }
 
+/** A call that pays an issuer its own asset emits a burn. Burns are ranked apart, since only some sources show them. */
+const FIRST_BURN_RANK = 10_000;
+
+export const isBurn = ({ rank }: Pick<Arrival, "rank">): boolean => rank >= FIRST_BURN_RANK;
+
+/** Gives one contract call's transfers to one wallet their ranks, in order. */
+export function ranker(): (asset: string, burns?: boolean) => number {
+  const counts = new Map<string, number>();
+  return (asset, burns = false) => {
+    const key = `${burns} ${asset}`;
+    const rank = counts.get(key) ?? (burns ? FIRST_BURN_RANK : 0);
+    counts.set(key, rank + 1);
+    return rank;
+  };
+}
+
 /** Whose an arrival is, and whether it may be credited. A known customer's deposit can still be held. */
 export interface Attribution {
   customerRef: string | null;

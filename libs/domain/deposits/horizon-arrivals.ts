@@ -3,9 +3,9 @@ import { parseAmount } from "../stellar/amount.ts";
 import { ACCOUNT, ADDRESS, TX_HASH } from "../stellar/patterns.ts";
 import { operationIndexOf, parseToid } from "../stellar/toid.ts";
 import { type Fields, isFields, matching, timeAt, Unreadable, unreadable } from "../stellar/unreadable.ts";
-import type { Arrival } from "./deposit.ts";
+import { type Arrival, ranker } from "./deposit.ts";
 
-type Movement = Pick<Arrival, "asset" | "amountStroops" | "sender" | "muxedId" | "rank">;
+type Movement = Pick<Arrival, "asset" | "amountStroops" | "sender" | "muxedId" | "rank"> & { raw: unknown };
 
 const BASE64 = /^[A-Za-z0-9+/]{0,44}={0,2}$/;
 
@@ -55,45 +55,30 @@ function classicMovements(record: Fields, wallet: string): Movement[] {
       sender: matching(record, names.from, ACCOUNT),
       muxedId: muxedIdOf(record, names.to),
       rank: 0,
+      raw: record,
     },
   ];
 }
 
-/**
- * A contract call that pays an issuer its own asset emits a burn. Horizon names no receiver for it, and
- * the RPC source does. Such burns are ranked apart, so that the other ranks are the same from both.
- */
-const FIRST_BURN_RANK = 10_000;
-
-export const isBurn = ({ rank }: Pick<Arrival, "rank">): boolean => rank >= FIRST_BURN_RANK;
-
-/** A contract call's balance changes into a wallet, with their ranks. */
-function changesInto(changes: Fields[], wallet: string): { change: Fields; asset: string; rank: number }[] {
-  const counts = new Map<string, number>();
-  return changes.flatMap((change) => {
-    const burns = change.type === "burn";
-    if (change.type === "clawback" || (burns && change.to !== wallet)) return [];
-    if (matching(change, "to", /^[A-Z2-7]{56,58}$/) !== wallet) return [];
-    const asset = assetOf(change);
-    const key = burns ? `burn ${asset}` : asset;
-    const rank = counts.get(key) ?? (burns ? FIRST_BURN_RANK : 0);
-    counts.set(key, rank + 1);
-    return { change, asset, rank };
-  });
-}
-
+/** Horizon names no receiver for a burn, so only RPC shows an issuer what a contract call pays it. */
 function contractMovements(record: Fields, wallet: string): Movement[] {
   const changes = record.asset_balance_changes;
   if (changes === null) return [];
   if (!Array.isArray(changes) || !changes.every(isFields)) unreadable("asset_balance_changes", changes);
-  return changesInto(changes, wallet).map(({ change, asset, rank }) => {
-    const type = matching(change, "type", /^(transfer|mint|burn)$/);
+  const rankOf = ranker();
+  return changes.flatMap((change) => {
+    if (change.type === "clawback" || change.type === "burn") return [];
+    if (matching(change, "to", /^[A-Z2-7]{56,58}$/) !== wallet) return [];
+    const asset = assetOf(change);
+    const type = matching(change, "type", /^(transfer|mint)$/);
     return {
       asset,
       amountStroops: amountAt(change, "amount"),
       sender: type === "mint" ? null : matching(change, "from", ADDRESS),
-      muxedId: type === "burn" ? null : u64At(change, "destination_muxed_id"),
-      rank,
+      muxedId: u64At(change, "destination_muxed_id"),
+      rank: rankOf(asset),
+      // With all of the record, a call that pays many times would be kept as many times.
+      raw: changes.length > 1 ? { ...record, asset_balance_changes: [change] } : record,
     };
   });
 }
@@ -118,10 +103,9 @@ function memoOf(transaction: Fields): Pick<Arrival, "memoType" | "memo"> {
   }
 }
 
-/** Everything that one of Horizon's payment records brought into a wallet. Throws `Unreadable`. */
-export function arrivalsInPayment(record: unknown, wallet: string): Arrival[] {
+/** Everything that one of Horizon's payment records brought into a wallet, each with its part of the record. Throws `Unreadable`. */
+export function arrivalsInPayment(record: unknown, wallet: string): { arrival: Arrival; raw: unknown }[] {
   if (!isFields(record)) unreadable("the record", record);
-  if (typeof record.fault === "string") throw new Unreadable(JSON.stringify(record.fault).slice(1, -1));
   const { transaction, transaction_successful: successful } = record;
   if (successful === false) return [];
   const movements =
@@ -143,32 +127,8 @@ export function arrivalsInPayment(record: unknown, wallet: string): Arrival[] {
   const outerTxHash = txHash === listedHash ? null : listedHash;
   const ledgerClosedAt = timeAt(record, "created_at");
   const { memoType, memo } = memoOf(transaction);
-  return movements.map(({ asset, amountStroops, sender, muxedId, rank }) => ({
-    txHash,
-    outerTxHash,
-    operationId,
-    rank,
-    ledgerClosedAt,
-    asset,
-    amountStroops,
-    sender,
-    muxedId,
-    // A burn may be no payment at all, so nothing may tie it to a customer.
-    memoType: isBurn({ rank }) ? "none" : memoType,
-    memo: isBurn({ rank }) ? null : memo,
+  return movements.map(({ asset, amountStroops, sender, muxedId, rank, raw }) => ({
+    arrival: { txHash, outerTxHash, operationId, rank, ledgerClosedAt, asset, amountStroops, sender, muxedId, memoType, memo },
+    raw,
   }));
-}
-
-/** The part of a record to keep with one arrival. With all of it, a call that pays many times would be kept as many times. */
-export function recordOf({ asset, rank }: Arrival, record: unknown, wallet: string): unknown {
-  if (
-    !isFields(record) ||
-    !Array.isArray(record.asset_balance_changes) ||
-    record.asset_balance_changes.length < 2
-  )
-    return record;
-  const changes: Fields[] = record.asset_balance_changes;
-  const own = changesInto(changes, wallet).find((each) => each.asset === asset && each.rank === rank)?.change;
-  const events = Array.isArray(record.events) ? [record.events[changes.indexOf(own ?? {})]] : undefined;
-  return { ...record, asset_balance_changes: [own], events };
 }

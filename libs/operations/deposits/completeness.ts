@@ -9,7 +9,7 @@ import { ledgersOf } from "../../domain/ranges/progress.ts";
 import { OPEN_END, type Span, without } from "../../domain/ranges/spans.ts";
 import { ledgerTime } from "../../domain/stellar/ledger-time.ts";
 import { lastWholeLedger } from "../../domain/stellar/toid.ts";
-import { ignoreProviderError } from "../../pipeline/fetch/tracked-source.ts";
+import { ignoreProviderError } from "../../pipeline/fetch/provider.ts";
 import { Refusal } from "../../platform/input/refusal.ts";
 import { withTimeout } from "../../platform/loop/loop.ts";
 import type { Queryable } from "../../store/db/database.ts";
@@ -74,7 +74,7 @@ interface Missing {
 }
 
 function missingFrom(stream: Stream, installation: Installation | undefined, tip: number): Missing[] {
-  const { address: wallet, start, covered, gaps, quiet, acceptedGaps, paused, haltReason } = stream;
+  const { address: wallet, start, covered, gaps, quiet, acceptedGaps, paused } = stream;
   const range = (reason: Reason, span: Span): Missing => {
     const { from_ledger, to_ledger } = ledgersOf(span);
     return { wallet, reason, first: from_ledger, last: span.through === OPEN_END ? undefined : to_ledger };
@@ -91,12 +91,9 @@ function missingFrom(stream: Stream, installation: Installation | undefined, tip
     ...acceptedGaps.map((span) => range("accepted_gap", span)),
   ];
   // What was read past the last shared ledger may be another chain's, and so may the times stored for it.
-  const suspect = (reason: Reason, shared: number): Missing[] => [
-    { wallet, reason, first: Math.max(shared, lastWholeLedger(start)) },
-    ...missing,
-  ];
-  if (haltReason) return suspect("halted", installation?.sharedThroughLedger ?? 0);
-  return installation?.dispute ? suspect("disputed", installation.dispute.after) : missing;
+  const trust = installation?.trust;
+  if (!trust || trust.state === "trusted") return missing;
+  return [{ wallet, reason: trust.state, first: Math.max(trust.after, lastWholeLedger(start)) }, ...missing];
 }
 
 /** Narrows the times with what a provider says, if one is configured and answers. */
@@ -168,7 +165,7 @@ export async function completenessOf(
   const overlapping = (): Missing[] =>
     missing.filter((each) => startsBeforeEnd(each) && endsAfterStart(each));
 
-  if (!installation?.haltReason && !installation?.dispute) {
+  if (!installation || installation.trust.state === "trusted") {
     const undecided = overlapping().flatMap(({ first, last }) => [
       ...(period.until && first <= (tip || Infinity) && timeOf(first).max >= until ? [first] : []),
       ...(last !== undefined && timeOf(last).min < since ? [last] : []),

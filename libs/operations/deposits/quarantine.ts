@@ -1,6 +1,7 @@
 import { z } from "zod";
-import { isCreditable } from "../../domain/deposits/deposit.ts";
-import { announceStatus } from "../../domain/deposits/events.ts";
+import { type Cause, transition } from "../../domain/deposits/transition.ts";
+import { trustedThrough } from "../../domain/trust/trust.ts";
+import { randomTag } from "../../platform/loop/clock.ts";
 import { type DepositView, presentDeposit } from "../../domain/deposits/view.ts";
 import { requireRole } from "../../platform/access/roles.ts";
 import * as field from "../../platform/input/fields.ts";
@@ -9,7 +10,7 @@ import { found, Refusal, refuseField } from "../../platform/input/refusal.ts";
 import { audit } from "../../store/access/audit.ts";
 import { type Database, inTransaction, type Transaction } from "../../store/db/database.ts";
 import { findAddress } from "../../store/deposits/addresses.ts";
-import { lockDeposit, type StoredDeposit, updateDeposit } from "../../store/deposits/deposits.ts";
+import { lockDeposit, type StoredDeposit, saveDeposits } from "../../store/deposits/deposits.ts";
 import { requireInstallation } from "../../store/history/installation.ts";
 import { emit } from "../../store/outbox/outbox.ts";
 import type { Operator } from "../context.ts";
@@ -71,9 +72,8 @@ async function requireAssignable(
 ): Promise<void> {
   if (held.dismissed)
     throw new Refusal("conflict", "This deposit was dismissed, and may have been refunded. Reopen it first.");
-  const { dispute, epoch, haltReason, sharedThroughLedger } = await requireInstallation(tx);
-  const soundThrough = haltReason ? (sharedThroughLedger ?? 0) : (dispute?.after ?? held.ledger);
-  if (!held.placed || (held.epoch === epoch && held.ledger > soundThrough)) {
+  const { trust, epoch } = await requireInstallation(tx);
+  if (held.inDoubt || (held.epoch === epoch && held.ledger > trustedThrough(trust))) {
     throw new Refusal(
       "conflict",
       "This deposit's ledger is in doubt. Try again when `landfall status` no longer says so.",
@@ -110,22 +110,15 @@ export async function assignDeposit(
         "conflict",
       );
 
-    const changes = {
-      customerRef: customer.customerRef,
-      attributedBy: "manual",
-      suggestedCustomerRef: null,
-      quarantineReason: null,
-    } as const;
-    const deposit = { ...held, ...changes, metadata: customer.metadata, possiblySettled: false };
-    const isCredit = isCreditable(deposit);
-    await updateDeposit(tx, id, { ...changes, credited: held.credited || isCredit });
+    const { deposit, events } = transition(held, { type: "assign", customer }, randomTag(context.clock));
+    await saveDeposits(tx, [deposit]);
     await audit(tx, actor, input.asset === undefined ? "deposit.assign" : "deposit.credit_unaccepted", id, {
       ...input,
       quarantine_reason: held.quarantineReason,
     });
     return {
       deposit,
-      wakeUp: await emit(tx, isCredit ? announceStatus(deposit, held.streamId, held.credited) : []),
+      wakeUp: await emit(tx, events),
     };
   });
   context.queues.wakeDispatchers(wakeUp);
@@ -142,9 +135,11 @@ function setDismissed(
     const held = await lockQuarantined(tx, id);
     if (held.dismissed === dismissed)
       throw new Refusal("conflict", `This deposit is ${dismissed ? "already" : "not"} dismissed.`);
-    await updateDeposit(tx, id, { dismissed });
+    const cause: Cause = { type: dismissed ? "dismiss" : "reopen" };
+    const { deposit } = transition(held, cause, randomTag(context.clock));
+    await saveDeposits(tx, [deposit]);
     await audit(tx, actor, dismissed ? "deposit.dismiss" : "deposit.reopen", id, detail);
-    return presentDeposit({ ...held, dismissed });
+    return presentDeposit(deposit);
   });
 }
 

@@ -44,7 +44,7 @@ export async function storyOf(db: Database, id: string): Promise<Story> {
   return {
     deposit: presentDeposit(deposit),
     attributed_by: deposit.attributedBy,
-    in_doubt: !deposit.placed && deposit.status !== "reversed",
+    in_doubt: deposit.inDoubt && deposit.status !== "reversed",
     provider: deposit.provider,
     recorded_at: deposit.recordedAt.toISOString(),
     raw,

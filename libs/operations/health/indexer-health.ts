@@ -1,5 +1,5 @@
 import { endpointFinding } from "../../pipeline/deliver/endpoint-findings.ts";
-import { describeDispute } from "../../pipeline/verify/describe-dispute.ts";
+import { describeDispute } from "../../domain/trust/trust.ts";
 import { SERVICE_NAMES } from "../../platform/config/service-names.ts";
 import type { Settings } from "../../platform/config/settings.ts";
 import type { Finding } from "../../platform/findings/finding.ts";

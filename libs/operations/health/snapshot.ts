@@ -10,7 +10,7 @@ import { reportedFindings, type ServicePulse, servicePulses } from "../../store/
 import { readInstallation } from "../../store/history/installation.ts";
 import { type FailingEndpoint, failingEndpoints } from "../../store/outbox/backlogs.ts";
 import { countExhausted } from "../../store/outbox/failed-deliveries.ts";
-import type { Dispute } from "../../store/schema/streams.ts";
+import type { Dispute } from "../../domain/trust/trust.ts";
 import { countOpenDeadLetters } from "../../store/streams/dead-letters.ts";
 import { progressOfAll, type StreamProgress } from "../../store/streams/streams.ts";
 import { postgresFindings } from "./postgres-findings.ts";
@@ -98,7 +98,7 @@ export async function takeSnapshot(db: Database): Promise<Snapshot> {
         still_for_ms: stream.stillForMs,
       });
     }),
-    dispute: installation?.dispute ?? null,
+    dispute: installation?.trust.state === "disputed" ? installation.trust : null,
     deposits_in_doubt: inDoubt,
     alarms: alarms.map(({ kind, subject, message }) => ({ kind, subject, message })),
     reported: [...reported, ...restore, ...(await postgresFindings(db))],

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { max, min, OPEN_END, type Span, without } from "../../domain/ranges/spans.ts";
 import { lastWholeLedger, ledgerEnd } from "../../domain/stellar/toid.ts";
+import { TRUSTED } from "../../domain/trust/trust.ts";
 import { Refusal } from "../../platform/input/refusal.ts";
 import { audit } from "../../store/access/audit.ts";
 import { clearOvertakenAlarms } from "../../store/deposits/alarms.ts";
@@ -28,16 +29,16 @@ export async function startEpoch(
     ),
   );
   return context.changeStreams(async (tx) => {
-    const { epoch: ended, haltReason, sharedThroughLedger } = await lockInstallation(tx);
-    if (!haltReason) throw new Refusal("conflict", "Nothing is halted, so there is no sign of a reset.");
+    const { epoch: ended, trust } = await lockInstallation(tx);
+    if (trust.state !== "halted") throw new Refusal("conflict", "Nothing is halted, so there is no sign of a reset.");
     const epoch = ended + 1;
     const streams = [];
     for (const stream of await allStreams(tx)) {
       // History that both chains share, from before a stream's start, may have been credited by an earlier system.
       const floor =
-        request.start_ledger || !sharedThroughLedger ? 0n : min(stream.start, ledgerEnd(sharedThroughLedger));
+        request.start_ledger || !trust.after ? 0n : min(stream.start, ledgerEnd(trust.after));
       const start = max(floor, starts.get(stream.kind) ?? stream.start);
-      const replaced = { after: ledgerEnd(sharedThroughLedger ?? 0), through: OPEN_END };
+      const replaced = { after: ledgerEnd(trust.after), through: OPEN_END };
       const shared = (spans: Span[]): Span[] => spans.flatMap((span) => without(span, [replaced]));
       await restartStream(tx, stream.id, {
         epoch,
@@ -51,9 +52,9 @@ export async function startEpoch(
     await dropCheckpointsAfter(tx, 0);
     await updateInstallation(tx, {
       epoch,
-      haltReason: null,
-      sharedThroughLedger: null,
-      dispute: null,
+      trust: TRUSTED,
+      idleThrough: 0n,
+      idleQuietThrough: 0n,
       tipLedger: null,
       restoredThroughLedger: null,
     });

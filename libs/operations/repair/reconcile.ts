@@ -5,7 +5,8 @@ import { isEmpty, type Span, union } from "../../domain/ranges/spans.ts";
 import { formatAmount } from "../../domain/stellar/amount.ts";
 import { ledgerOf } from "../../domain/stellar/toid.ts";
 import type { SourcePool } from "../../pipeline/fetch/source-pool.ts";
-import { type Difference, reconcileSpan } from "../../pipeline/verify/reconcile.ts";
+import type { Difference } from "../../domain/deposits/differences.ts";
+import { recheck } from "../../pipeline/verify/recheck.ts";
 import { providerUrl } from "../../platform/config/settings.ts";
 import { account } from "../../platform/input/fields.ts";
 import { Refusal, refuseField } from "../../platform/input/refusal.ts";
@@ -57,7 +58,7 @@ async function poolAt(context: Context, url: string): Promise<SourcePool> {
   for (const setting of ["STELLAR_HORIZON_URL", "STELLAR_SOROBAN_RPC_URL"] as const) {
     const pool = context.openPool({ STELLAR_HORIZON_URL: [], STELLAR_SOROBAN_RPC_URL: [], [setting]: [url] });
     if ((await pool.candidates("wallet")).length > 0) return pool;
-    faults.push(...pool.members.flatMap(({ fault, source }) => fault ?? source.objection("wallet") ?? []));
+    faults.push(...pool.providers.flatMap(({ fault, source }) => fault ?? source.objection("wallet") ?? []));
   }
   throw refuseField("provider", `is of no use as Horizon or as RPC: ${faults.join("; ")}`, "unavailable");
 }
@@ -73,10 +74,7 @@ export async function reconcile(
   // An empty range has no differences, and must not pass for one that was checked.
   if (isEmpty(span) && (request.from_ledger ?? request.to_ledger) !== undefined)
     throw new Refusal("conflict", "None of those ledgers lies between the wallet's start and its cursor.");
-  const providers = {
-    pool: provider ? await poolAt(context, provider) : context.pool,
-    db: repair ? context.db : undefined,
-  };
+  const pool = provider ? await poolAt(context, provider) : context.pool;
   if (repair)
     await inTransaction(context.db, (tx) =>
       audit(tx, actor, "reconcile.repair", wallet, {
@@ -95,15 +93,12 @@ export async function reconcile(
   };
   const differences: Reconciliation["differences"] = [];
   let unchecked: Span[] = [];
-  for await (const compared of reconcileSpan(context, stream, span, {
-    repair,
-    providers,
-    urgency: "backfill",
-  })) {
+  for await (const compared of recheck(context, stream, span, { mode: repair ? "repair" : "report", pool })) {
+    const recorded = new Set(compared.committed.flatMap((each) => each?.fresh ?? []).map(({ id }) => id));
     add("chain", compared.onChain);
     add("stored", compared.stored);
     unchecked = union(unchecked, compared.unchecked);
-    for (const { kind, position, deposit, detail, isRepaired } of compared.differences) {
+    for (const { kind, position, deposit, detail } of compared.differences) {
       differences.push({
         kind,
         deposit_id: deposit?.id ?? null,
@@ -113,7 +108,7 @@ export async function reconcile(
         asset: deposit?.asset ?? null,
         amount: deposit ? formatAmount(deposit.amountStroops) : null,
         detail,
-        repaired: isRepaired,
+        repaired: kind === "missing" && recorded.has(deposit?.id ?? ""),
       });
     }
     onProgress?.(...progressIn(span, compared.through));

@@ -2,11 +2,11 @@ import { z } from "zod";
 import { contains, overlap, type Span, within } from "../../domain/ranges/spans.ts";
 import { parseToid } from "../../domain/stellar/toid.ts";
 import { startDraining } from "../../pipeline/deliver/endpoint-health.ts";
-import { reread } from "../../pipeline/verify/reread.ts";
+import { recheck } from "../../pipeline/verify/recheck.ts";
 import { requireRole } from "../../platform/access/roles.ts";
 import { moment } from "../../platform/input/fields.ts";
 import { Refusal } from "../../platform/input/refusal.ts";
-import { parseJobId } from "../../platform/queues/jobs.ts";
+import { parseJobId, recordsIn } from "../../platform/queues/jobs.ts";
 import type { FailedJob } from "../../platform/queues/queues.ts";
 import { audit } from "../../store/access/audit.ts";
 import { inTransaction } from "../../store/db/database.ts";
@@ -77,13 +77,13 @@ async function planEvents({ db }: Context, id: string): Promise<Plan> {
 
 async function hasRecords(context: Context, spans: Plan["spans"]): Promise<boolean> {
   for (const { stream, span } of spans) {
-    for await (const { jobs } of reread(context, stream, span))
-      if (jobs.some(({ records }) => records.length > 0)) return true;
+    for await (const { jobs } of recheck(context, stream, span, { mode: "dry-run" }))
+      if (jobs.flatMap(recordsIn).length > 0) return true;
   }
   return false;
 }
 
-/** A TOID means that operation in every stream that saw it. A job id means its range in its own stream. */
+/** A TOID means that operation in every stream that saw it. A job id means its range in its own stream, or in every wallet. */
 async function planRange(context: Context, id: string): Promise<Plan> {
   const { db, queues } = context;
   const toid = parseToid(id);
@@ -94,7 +94,7 @@ async function planRange(context: Context, id: string): Promise<Plan> {
   const streams = watched.filter((stream) => stream.address === (address ?? stream.address));
   const failedJobs = (await queues.failedJobs()).filter((job) => {
     const its = parseJobId(job.id);
-    return its && overlap(its.span, span) && its.address === (address ?? its.address);
+    return its && overlap(its.span, span) && (!its.address || !address || its.address === address);
   });
   const letters = await openDeadLetters(db, { span }, MAX_LETTERS);
   const subjects = await recordedIn(db, streams, span);
@@ -108,11 +108,11 @@ async function planRange(context: Context, id: string): Promise<Plan> {
       ? streams.filter(({ covered, start }) => span.after >= start && !contains(covered, span))
       : [];
   const spans = [...new Set([...troubled, ...uncommitted])].map((stream) => ({ stream, span }));
-  // An id that nothing stored vouches for stands only if a provider has records there.
+  // An id that nothing stored confirms stands only if a provider has records there.
   if (!isKnown && !(await hasRecords(context, spans))) throw unknownId(id);
-  // Mending a job is what was meant where there is something to mend. Otherwise it is to send its events again.
-  const needsMending = spans.length + failedJobs.length > 0;
-  return { failedJobs, spans, events: needsMending ? undefined : { subjects } };
+  // Repairing a job is what was meant where there is something to repair. Otherwise it is to send its events again.
+  const needsRepair = spans.length + failedJobs.length > 0;
+  return { failedJobs, spans, events: needsRepair ? undefined : { subjects } };
 }
 
 async function planBulk({ db, queues }: Context, { failed, endpoint, since, until }: Request): Promise<Plan> {

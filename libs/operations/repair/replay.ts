@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { ledgersOf } from "../../domain/ranges/progress.ts";
 import { isEmpty } from "../../domain/ranges/spans.ts";
-import { reread } from "../../pipeline/verify/reread.ts";
-import { runJob } from "../../pipeline/verify/run-job.ts";
+import { recheck } from "../../pipeline/verify/recheck.ts";
 import * as field from "../../platform/input/fields.ts";
 import { found, Refusal } from "../../platform/input/refusal.ts";
 import { audit } from "../../store/access/audit.ts";
@@ -51,10 +50,9 @@ export async function replay(
       dead_letters: 0,
       unavailable: [],
     };
-    for await (const { jobs, unavailable, complete } of reread(context, stream, span)) {
+    for await (const { committed: jobs, unavailable, complete } of recheck(context, stream, span, { mode: dryRun ? "dry-run" : "replay" })) {
       if (!isEmpty(unavailable)) result.unavailable.push(ledgersOf(unavailable));
-      for (const job of jobs) {
-        const committed = await runJob(context, job, { dryRun });
+      for (const committed of jobs) {
         if (!committed)
           throw new Refusal("conflict", `${stream.address} was rewound meanwhile. Run the command again.`);
         result.already_recorded += committed.replayed;

@@ -1,22 +1,19 @@
 import { attribute, routingOf } from "../../domain/deposits/attribution.ts";
 import type { Deposit } from "../../domain/deposits/deposit.ts";
-import { holdReason } from "../../domain/deposits/holds.ts";
+import { type DismissedRecord, holdReason } from "../../domain/deposits/holds.ts";
 import { isBeforeRestore, isPossiblySettled, type RestoreMark } from "../../domain/deposits/restore.ts";
-import type { Transaction } from "../../store/db/database.ts";
-import { lookUpCustomers } from "../../store/deposits/addresses.ts";
-import { restoresOf } from "../../store/deposits/restores.ts";
 import type { Stream } from "../../store/schema/streams.ts";
-import { dismissedDeadLetters } from "../../store/streams/dead-letters.ts";
+import type { Queries } from "../../store/store.ts";
 
 /** Without what was added since a restore, such a deposit was quarantined the first time, and may have been refunded. */
-async function holdNewMatches(tx: Transaction, stream: Stream, matched: Deposit[]): Promise<void> {
+async function holdNewMatches(tx: Queries, stream: Stream, matched: Deposit[]): Promise<void> {
   let left = matched;
-  for (const { at, rules, ...mark } of await restoresOf(tx, stream)) {
+  for (const { at, rules, ...mark } of await tx.restoresOf(stream)) {
     const earlier = left.filter((deposit) => isBeforeRestore(deposit, mark));
     left = left.filter((deposit) => !isBeforeRestore(deposit, mark));
-    const customers = await lookUpCustomers(tx, stream.id, earlier.map(routingOf), at);
+    const [customers] = await tx.lookUpCustomers([{ streamId: stream.id, routings: earlier.map(routingOf) }], at);
     for (const deposit of earlier) {
-      const then = rules && attribute(deposit, { ...rules, account: stream.address }, customers);
+      const then = rules && customers && attribute(deposit, { ...rules, account: stream.address }, customers);
       if (then?.quarantineReason !== null || then.customerRef !== deposit.customerRef)
         deposit.quarantineReason = "possibly_settled";
     }
@@ -25,14 +22,13 @@ async function holdNewMatches(tx: Transaction, stream: Stream, matched: Deposit[
 
 /** Quarantines those of some new or returned deposits that may have been settled outside these books. */
 export async function holdDeposits(
-  tx: Transaction,
+  tx: Queries,
   stream: Stream,
   lastRestore: RestoreMark,
+  dismissed: DismissedRecord[],
   fresh: Deposit[],
   returned: Deposit[],
 ): Promise<void> {
-  if (fresh.length + returned.length === 0) return;
-  const dismissed = await dismissedDeadLetters(tx, stream.id);
   for (const deposit of [...fresh, ...returned])
     deposit.quarantineReason = holdReason(deposit, stream, dismissed) ?? deposit.quarantineReason;
   const matched = fresh.filter(

@@ -2,17 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { compareWithStored, type Sameness } from "../../domain/ranges/compare.ts";
 import { announceContractEvent } from "../../domain/trades/events.ts";
 import type { SeenEvent } from "../../domain/trades/views.ts";
-import { spanOf } from "../../platform/queues/jobs.ts";
 import { contractEventFromWire } from "../../platform/queues/wire.ts";
-import { isSubscribedTo } from "../../store/outbox/outbox.ts";
-import {
-  conflictingContractEvents,
-  deleteContractEvents,
-  hasEventId,
-  insertContractEvents,
-} from "../../store/trades/contract-events.ts";
-import { foldToCursor } from "../../store/trades/fold.ts";
-import { conflictLetters, type Recorder } from "./recorder.ts";
+import type { Queries } from "../../store/store.ts";
+import { conflictLetters, type Recorded, type Recorder, type Recording } from "./recorder.ts";
 
 const SAME_EVENT: Sameness<SeenEvent> = {
   positionOf: ({ position, eventIndex }) => `${position} ${eventIndex}`,
@@ -24,31 +16,38 @@ const SAME_EVENT: Sameness<SeenEvent> = {
   },
 };
 
-export const recordContractEvents: Recorder = async (tx, stream, job, { isRereading }) => {
-  const seen = job.events.map(contractEventFromWire);
+async function recordPart(tx: Queries, recording: Recording): Promise<Recorded> {
+  const { stream, part, span, isRereading } = recording;
+  const seen = part.events.map(contractEventFromWire);
   const found = isRereading
-    ? await conflictingContractEvents(
-        tx,
-        stream,
-        spanOf(job),
+    ? await tx.conflictingContractEvents(stream, span,
         seen.map(({ id }) => id),
       )
     : [];
   // Neither a faulty row nor one from before a reset is in the fold, so a sound reading simply takes its place.
   const sound = new Set(found.length > 0 ? seen.filter(({ fault }) => !fault).map(({ id }) => id) : []);
   const outdated = found.filter(({ id, fault, epoch }) => epoch !== stream.epoch || (fault && sound.has(id)));
-  if (outdated.length > 0) await deleteContractEvents(tx, hasEventId(outdated.map(({ id }) => id)));
+  if (outdated.length > 0) await tx.removeContractEvents(outdated.map(({ id }) => id));
   const stored = found.filter((event) => !outdated.includes(event));
   const { fresh, conflicts } = isRereading
     ? compareWithStored(seen, stored, stored, SAME_EVENT)
     : { fresh: seen, conflicts: [] };
-  await insertContractEvents(tx, stream, fresh);
-  const isRawWanted = fresh.length > 0 && (await isSubscribedTo(tx, "contract.event", stream.id));
+  await tx.insertContractEvents(stream, fresh);
+  const isRawWanted = fresh.length > 0 && (await tx.isSubscribedTo("contract.event", stream.id));
   return {
+    ...recording,
     seen,
     fresh,
     conflicts: conflictLetters(conflicts, ({ position }) => position),
     events: fresh.flatMap((event) => announceContractEvent(stream, event, isRawWanted)),
-    finish: (covered) => foldToCursor(tx, covered, fresh),
+    async finish() {
+      for (const covered of await tx.findStreams([stream.address])) await tx.foldToCursor(covered, fresh);
+    },
   };
+}
+
+export const recordContractEvents: Recorder = async (_context, tx, _provider, parts) => {
+  const recorded: Recorded[] = [];
+  for (const part of parts) recorded.push(await recordPart(tx, part));
+  return recorded;
 };

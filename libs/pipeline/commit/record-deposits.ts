@@ -1,23 +1,17 @@
-import { type AttributedArrival, type Deposit, isCreditable } from "../../domain/deposits/deposit.ts";
-import { announceStatus } from "../../domain/deposits/events.ts";
+import type { AttributedArrival } from "../../domain/deposits/deposit.ts";
 import { differenceBetween } from "../../domain/deposits/identity.ts";
+import { announceNew, transition } from "../../domain/deposits/transition.ts";
 import type { NewEvent } from "../../domain/events/event.ts";
 import { compareWithStored, type Sameness } from "../../domain/ranges/compare.ts";
 import { ledgerOf } from "../../domain/stellar/toid.ts";
-import { spanOf } from "../../platform/queues/jobs.ts";
+import { trustedThrough } from "../../domain/trust/trust.ts";
+import { randomTag } from "../../platform/loop/clock.ts";
 import { depositFromWire } from "../../platform/queues/wire.ts";
-import { audit } from "../../store/access/audit.ts";
-import type { Transaction } from "../../store/db/database.ts";
-import {
-  conflictingDeposits,
-  insertDeposits,
-  lockDeposit,
-  updateDeposit,
-} from "../../store/deposits/deposits.ts";
-import { requireInstallation } from "../../store/history/installation.ts";
+import type { SeenDeposit } from "../../store/deposits/deposits.ts";
 import type { Stream } from "../../store/schema/streams.ts";
+import type { Queries } from "../../store/store.ts";
 import { holdDeposits } from "./hold-deposits.ts";
-import { conflictLetters, type Recorder } from "./recorder.ts";
+import { conflictLetters, type Recorded, type Recorder } from "./recorder.ts";
 
 const SAME_DEPOSIT: Sameness<AttributedArrival> = {
   positionOf: ({ operationId, rank, asset }) => `${operationId} ${rank} ${asset}`,
@@ -29,77 +23,49 @@ const located = ({ id, operationId }: AttributedArrival): { id: string; position
   position: operationId,
 });
 
-/** The same payment, found where changed history has put it. Whose it is stays as it was. */
-async function placeAgain(
-  tx: Transaction,
-  stream: Stream,
-  provider: string,
-  seen: Deposit & { raw: string },
-): Promise<NewEvent[]> {
-  const stored = await lockDeposit(tx, seen.id);
-  if (!stored) return [];
-  const { operationId, outerTxHash, ledgerClosedAt } = seen;
-  const status = stored.status === "reversed" ? seen.status : stored.status;
-  // While no credit stood, someone may have settled it by hand.
-  const isHeld =
-    seen.quarantineReason === "possibly_settled" && !isCreditable(stored) && !stored.quarantineReason;
-  const quarantineReason = isHeld ? seen.quarantineReason : stored.quarantineReason;
-  const possiblySettled = stored.possiblySettled || isHeld;
-  const deposit = {
-    ...stored,
-    operationId,
-    outerTxHash,
-    ledgerClosedAt,
-    status,
-    quarantineReason,
-    possiblySettled,
-  };
-  const credited = stored.credited || isCreditable(deposit);
-  await updateDeposit(tx, seen.id, {
-    operationId,
-    outerTxHash,
-    ledgerClosedAt,
-    status,
-    credited,
-    quarantineReason,
-    epoch: stream.epoch,
-    placed: true,
-    provider,
-    raw: seen.raw,
-  });
-  const detail = { from: String(stored.operationId), to: String(operationId) };
-  if (status !== stored.status) await audit(tx, "landfall", "deposit.reinstate", seen.id, detail);
-  else if (operationId !== stored.operationId) await audit(tx, "landfall", "deposit.move", seen.id, detail);
-  return status === stored.status ? [] : announceStatus(deposit, stream.id, stored.credited);
+async function findAgain(tx: Queries, stream: Stream, provider: string, seen: SeenDeposit, occasion: string): Promise<NewEvent[]> {
+  const stored = await tx.lockDeposit(seen.id);
+  // Another job with the same range may have found it while this one waited for the lock.
+  if (!stored || (!stored.inDoubt && stored.epoch === stream.epoch)) return [];
+  const { deposit, events } = transition(stored, { type: "find", seen, epoch: stream.epoch }, occasion);
+  await tx.saveDeposits([{ ...deposit, provider, raw: seen.raw }]);
+  const detail = { from: String(stored.operationId), to: String(deposit.operationId) };
+  if (deposit.status !== stored.status) await tx.audit("landfall", "deposit.reinstate", seen.id, detail);
+  else if (detail.from !== detail.to) await tx.audit("landfall", "deposit.move", seen.id, detail);
+  return events;
 }
 
-export const recordDeposits: Recorder = async (tx, stream, job, { isRereading, confirmationDepth }) => {
-  const installation = await requireInstallation(tx);
-  const trustedThrough =
-    confirmationDepth > 0 ? 0 : (installation.dispute?.after ?? Number.POSITIVE_INFINITY);
-  const seen = job.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed"));
-  for (const deposit of seen) if (ledgerOf(deposit.operationId) > trustedThrough) deposit.status = "pending";
+export const recordDeposits: Recorder = async ({ settings, clock }, tx, provider, parts) => {
+  const installation = await tx.requireInstallation();
+  const confirmedThrough = settings.CONFIRMATION_DEPTH > 0 ? 0 : trustedThrough(installation.trust);
+  const dismissed = await tx.dismissedDeadLetters(parts.map(({ stream }) => stream.id));
+  const compared = [];
+  for (const recording of parts) {
+    const { stream, part, span, isRereading } = recording;
+    const seen = part.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed"));
+    for (const deposit of seen) if (ledgerOf(deposit.operationId) > confirmedThrough) deposit.status = "pending";
+    const stored = isRereading ? await tx.conflictingDeposits(stream, span, seen.map(({ id }) => id)) : [];
+    const positioned = stored.filter(({ inDoubt, epoch }) => !inDoubt && epoch === stream.epoch);
+    const { fresh, returned, conflicts } = isRereading
+      ? compareWithStored(seen, stored, positioned, SAME_DEPOSIT)
+      : { fresh: seen, returned: [], conflicts: [] };
+    const letters = dismissed.filter(({ streamId }) => streamId === stream.id);
+    await holdDeposits(tx, stream, installation, letters, fresh, returned);
+    compared.push({ recording, stream, seen, fresh, returned, conflicts });
+  }
+  await tx.insertDeposits(provider, compared.flatMap(({ stream, fresh }) => fresh.map((deposit) => ({ stream, deposit }))));
 
-  const stored = isRereading
-    ? await conflictingDeposits(
-        tx,
-        stream,
-        spanOf(job),
-        seen.map(({ id }) => id),
-      )
-    : [];
-  const placed = stored.filter((deposit) => deposit.placed && deposit.epoch === stream.epoch);
-  const { fresh, returned, conflicts } = isRereading
-    ? compareWithStored(seen, stored, placed, SAME_DEPOSIT)
-    : { fresh: seen, returned: [], conflicts: [] };
-  await holdDeposits(tx, stream, installation, fresh, returned);
-  await insertDeposits(tx, stream, job.provider, fresh);
-  const events = fresh.flatMap((deposit) => announceStatus(deposit, stream.id, false));
-  for (const deposit of returned) events.push(...(await placeAgain(tx, stream, job.provider, deposit)));
-  return {
-    seen: seen.map(located),
-    fresh: [...fresh, ...returned].map(located),
-    conflicts: conflictLetters(conflicts, ({ operationId }) => operationId),
-    events,
-  };
+  const recorded: Recorded[] = [];
+  for (const { recording, stream, seen, fresh, returned, conflicts } of compared) {
+    const events = fresh.flatMap((deposit) => announceNew(deposit, stream.id));
+    for (const deposit of returned) events.push(...(await findAgain(tx, stream, provider, deposit, randomTag(clock))));
+    recorded.push({
+      ...recording,
+      seen: seen.map(located),
+      fresh: [...fresh, ...returned].map(located),
+      conflicts: conflictLetters(conflicts, ({ operationId }) => operationId),
+      events,
+    });
+  }
+  return recorded;
 };

@@ -1,30 +1,37 @@
 import type { NewEvent } from "../../domain/events/event.ts";
 import type { Comparison } from "../../domain/ranges/compare.ts";
-import type { AttributedJob } from "../../platform/queues/jobs.ts";
-import type { Transaction } from "../../store/db/database.ts";
+import type { Span } from "../../domain/ranges/spans.ts";
+import type { AttributedPart } from "../../platform/queues/jobs.ts";
 import type { Stream } from "../../store/schema/streams.ts";
+import type { Queries } from "../../store/store.ts";
 import type { NewDeadLetter } from "../../store/streams/dead-letters.ts";
+import type { PipelineContext } from "../context.ts";
 
-export interface Recorded {
+/** Unless `isRereading`, its rows are all taken for new and left to the unique indexes, since a new range almost never collides. */
+export interface Recording {
+  stream: Stream;
+  part: AttributedPart;
+  span: Span;
+  isRereading: boolean;
+}
+
+export interface Recorded extends Recording {
   /** Everything that the job held, and the part of it that was new. */
   seen: { id: string; position: bigint }[];
   fresh: { id: string; position: bigint }[];
   conflicts: NewDeadLetter[];
   events: NewEvent[];
   /** Runs once the range is covered and the stream's row is locked. */
-  finish?(covered: Stream): Promise<void>;
+  finish?(): Promise<void>;
 }
 
-/**
- * Writes one kind of stream's rows. Unless `isRereading`, it takes them all for new and leaves the
- * looking to the unique indexes, since a new range almost never collides.
- */
+/** Writes one kind of stream's rows. */
 export type Recorder = (
-  tx: Transaction,
-  stream: Stream,
-  job: AttributedJob,
-  how: { isRereading: boolean; confirmationDepth: number },
-) => Promise<Recorded>;
+  context: Pick<PipelineContext, "settings" | "clock">,
+  tx: Queries,
+  provider: string,
+  parts: Recording[],
+) => Promise<Recorded[]>;
 
 export const conflictLetters = <Seen extends { raw: string }>(
   conflicts: Comparison<Seen>["conflicts"],

@@ -1,123 +1,158 @@
-import type { Redis } from "ioredis";
 import type { StreamKind } from "../../domain/ranges/kind.ts";
 import { headersFor } from "../../platform/config/provider-headers.ts";
 import { needed, type Settings } from "../../platform/config/settings.ts";
 import { Refusal } from "../../platform/input/refusal.ts";
 import type { Logger } from "../../platform/log/logger.ts";
-import { Provider } from "./client/provider.ts";
+import type { Clock } from "../../platform/loop/clock.ts";
+import type { TakeShared } from "../../platform/queues/shared-bucket.ts";
+import { ProviderClient } from "./client/provider-client.ts";
 import type { Head } from "./client/source.ts";
+import type { Transport } from "./client/transport.ts";
 import { Horizon } from "./horizon/horizon.ts";
+import { ignoreProviderError, Provider } from "./provider.ts";
 import { Rpc } from "./rpc/rpc.ts";
-import { ignoreProviderError, TrackedSource } from "./tracked-source.ts";
 
 /** Longer than a ledger takes. */
 export const STILL_MS = 6500;
+const STOPPED_MS = 15_000;
 const MAX_LEDGERS_TRAILED = 2;
-const JUST_ASKED_MS = 1500;
-/** Horizon's own root is this stale. */
-const SHARED_HEAD_MS = 1000;
+/** Horizon's own root is about this stale. */
+const FRESH_MS = 1500;
+
+interface Outside {
+  clock: Clock;
+  connect(url: string): Transport;
+  takeShared?: TakeShared;
+}
 
 /** The configured providers, in order of preference: Horizon's first, then RPC's. */
 export class SourcePool {
-  readonly members: TrackedSource[];
+  readonly providers: Provider[];
+  readonly clock: Clock;
+  /** The newest ledger whose hash is stored, as far as this process knows. */
+  storedThrough = 0;
 
-  constructor(settings: Settings, log: Logger, redis: () => Redis | undefined) {
+  constructor(settings: Settings, log: Logger, { clock, connect, takeShared }: Outside) {
+    const { STELLAR_HORIZON_URL: horizons, STELLAR_SOROBAN_RPC_URL: rpcs } = settings;
     const passphrase = needed(settings, "STELLAR_NETWORK");
-    const budget = { perHour: settings.PROVIDER_REQUESTS_PER_HOUR, burst: settings.PROVIDER_BURST, redis };
-    const tracked = (urls: string[], label: string, Kind: typeof Horizon | typeof Rpc): TrackedSource[] => {
-      const hosts = urls.map((url) => new URL(url).host);
-      return urls.map((url, index) => {
-        const isShared = hosts.filter((host) => host === hosts[index]).length > 1;
-        const name = `${label} ${hosts[index]}${isShared ? ` #${index + 1}` : ""}`;
-        const connection = { proxies: settings, headers: headersFor(url, settings.PROVIDER_HEADERS) };
-        const provider = new Provider(url, name, budget, connection);
-        return new TrackedSource(new Kind(provider, passphrase), log, () => this.#judge());
+    const budget = { perHour: settings.PROVIDER_REQUESTS_PER_HOUR, burst: settings.PROVIDER_BURST, clock, takeShared };
+    const open = (urls: string[], label: string, Kind: typeof Horizon | typeof Rpc): Provider[] =>
+      urls.map((url, index) => {
+        const { host } = new URL(url);
+        const isShared = urls.filter((each) => new URL(each).host === host).length > 1;
+        const client = new ProviderClient(url, `${label} ${host}${isShared ? ` #${index + 1}` : ""}`, {
+          budget,
+          transport: connect(url),
+          headers: headersFor(url, settings.PROVIDER_HEADERS),
+          isOnlyOne: horizons.length + rpcs.length === 1,
+        });
+        return new Provider(new Kind(client, passphrase), log, () => this.#compareHeads());
       });
-    };
-    this.members = [
-      ...tracked(settings.STELLAR_HORIZON_URL, "Horizon", Horizon),
-      ...tracked(settings.STELLAR_SOROBAN_RPC_URL, "RPC", Rpc),
-    ];
-    for (const { source } of this.members) source.provider.isOnlyOne = this.members.length === 1;
+    this.clock = clock;
+    this.providers = [...open(horizons, "Horizon", Horizon), ...open(rpcs, "RPC", Rpc)];
   }
 
   /** The newest ledger that any working provider knows of. */
   get tip(): number | undefined {
-    return (
-      Math.max(0, ...this.members.map(({ head }) => (head ? head.latest + head.behindBy : 0))) || undefined
-    );
+    return Math.max(0, ...this.#working().map(({ head }) => (head ? head.latest + head.behindBy : 0))) || undefined;
   }
 
-  serving(kind?: StreamKind): TrackedSource[] {
-    return this.members.filter(({ source }) => !kind || source.serves(kind));
+  serving(kind?: StreamKind): Provider[] {
+    return this.providers.filter(({ source }) => !kind || source.serves(kind));
   }
 
-  /** The working sources in the order to try them: current ones first, and among those the ones that hold a ledger. */
-  async candidates(kind?: StreamKind, ledger = Number.POSITIVE_INFINITY): Promise<TrackedSource[]> {
+  /** The working providers in the order to try them: current and quick ones first, then those that hold a ledger. */
+  async candidates(kind?: StreamKind, ledger = Number.POSITIVE_INFINITY): Promise<Provider[]> {
     const serving = this.serving(kind);
-    const usable = (): TrackedSource[] =>
-      serving.filter(({ head, source }) => head && !(kind && source.objection(kind)));
-    const isGood = (member: TrackedSource): boolean =>
-      usable().includes(member) && (member.head?.oldest ?? 0) <= ledger;
-    for (const [index, member] of serving.entries()) {
-      if (member.head || member.isResting) continue;
-      const asking = member.refreshHead().catch(ignoreProviderError);
+    const isGood = (provider: Provider): boolean =>
+      this.#working(kind).includes(provider) && (provider.head?.oldest ?? 0) <= ledger && !provider.source.client.isLimited;
+    for (const [index, provider] of serving.entries()) {
+      if (provider.head || provider.isBackingOff()) continue;
+      const asking = provider.refreshHead().catch(ignoreProviderError);
       // One that has failed, or is not needed, is asked in the background: it may hang.
-      const isNeeded = member.fault ? usable().length === 0 : !serving.slice(0, index).some(isGood);
-      if (isNeeded) await asking;
+      if (provider.fault ? this.#working(kind).length === 0 : !serving.slice(0, index).some(isGood)) await asking;
     }
-    const lack = ({ head }: TrackedSource): number => Math.max(ledger, head?.oldest ?? 0);
-    return usable().sort((a, b) => Number(a.isTrailing) - Number(b.isTrailing) || lack(a) - lack(b));
+    const rank = ({ isTrailing, source: { client } }: Provider): number =>
+      Number(isTrailing) * 2 + Number(client.isSlow || client.isLimited);
+    const lack = ({ head }: Provider): number => Math.max(ledger, head?.oldest ?? 0);
+    return this.#working(kind).sort((a, b) => rank(a) - rank(b) || lack(a) - lack(b));
   }
 
-  /** The earliest ledger that a working source holds. */
+  /**
+   * Whether it has pruned all that would link it to the stored history, while a provider that is linked
+   * advances. It may then be on another chain. Before any hash is stored, the order of preference decides.
+   */
+  isUnlinked(provider: Provider): boolean {
+    const oldest = provider.lastHead?.oldest ?? 0;
+    const others = this.storedThrough ? this.providers : this.providers.slice(0, this.providers.indexOf(provider));
+    return others.some(({ lastHead, advancedAt }) => {
+      const link = this.storedThrough || (lastHead?.latest ?? 0);
+      return lastHead && lastHead.oldest <= link && oldest > link && this.clock.now() - advancedAt < STOPPED_MS;
+    });
+  }
+
+  /** The earliest ledger that a working provider holds. */
   oldest(kind: StreamKind): number | undefined {
-    const held = this.serving(kind).flatMap(({ head, source }) =>
-      head && !source.objection(kind) ? head.oldest : [],
-    );
+    const held = this.#working(kind).map(({ head }) => head?.oldest ?? 0);
     return held.length > 0 ? Math.min(...held) : undefined;
   }
 
-  /** Whether any source holds a ledger or may yet turn out to, counting those that are away. */
+  /** Whether any provider holds a ledger or may yet turn out to, counting those that are away. */
   mayHold(kind: StreamKind, ledger: number): boolean {
-    return this.serving(kind).some(
-      ({ lastOldest = 0, source }) => lastOldest <= ledger && !source.objection(kind),
-    );
+    return this.serving(kind).some(({ lastHead, source }) => (lastHead?.oldest ?? 0) <= ledger && !source.objection(kind));
   }
 
-  /** Asks every source now, for a decision that must not rest on an old answer. */
+  /** Asks every provider now, for a decision that must not rest on an old answer. */
   async freshHeads(kind?: StreamKind): Promise<Head[]> {
-    const ask = async (member: TrackedSource): Promise<Head | undefined> => {
-      const canShare =
-        member.source.provider.budget.perHour > 0 && Date.now() - member.askedAt < SHARED_HEAD_MS;
-      return (canShare && member.head) || member.refreshHead(true).catch(ignoreProviderError);
+    const serving = this.serving(kind);
+    const ask = async (provider: Provider): Promise<Head | undefined> => {
+      const canShare = provider.source.client.budget.perHour > 0 && this.clock.now() - provider.askedAt < FRESH_MS;
+      return (canShare && provider.head) || provider.refreshHead(true).catch(ignoreProviderError);
     };
-    const heads = (await Promise.all(this.serving(kind).map(ask))).flatMap((head) => head ?? []);
+    const answers = await Promise.all(serving.map(ask));
+    const heads = serving.flatMap((provider, index) => (this.isUnlinked(provider) ? [] : (answers[index] ?? [])));
     if (heads.length === 0) throw new Refusal("unavailable", this.describeFaults(kind));
     return heads;
   }
 
+  /** Why a provider is not the one to read some kinds of stream from. */
+  problemOf(provider: Provider, kinds: StreamKind[]): string | undefined {
+    const { name, fault, head, isTrailing, source } = provider;
+    const objection = head && kinds.map((kind) => source.objection(kind)).find(Boolean);
+    const problem =
+      (source.client.isLimited && "has no requests left for now: it is rate limited") ||
+      (this.isUnlinked(provider) && "holds no ledger that links it to the stored history") ||
+      (isTrailing && "is behind the others") ||
+      (source.client.isSlow && "answers slowly");
+    return fault ?? objection ?? (problem ? `${name} ${problem}` : undefined);
+  }
+
   describeFaults(kind?: StreamKind): string {
-    const settings =
-      kind === "contract" ? "STELLAR_SOROBAN_RPC_URL" : "STELLAR_HORIZON_URL or STELLAR_SOROBAN_RPC_URL";
+    const settings = `${kind === "contract" ? "" : "STELLAR_HORIZON_URL or "}STELLAR_SOROBAN_RPC_URL`;
     const faults = this.serving(kind).map(
-      ({ fault, source, name }) =>
-        fault ?? (kind && source.objection(kind)) ?? `${name} is not on the recorded history`,
+      (provider) => this.problemOf(provider, kind ? [kind] : []) ?? `${provider.name} does not serve the recorded history`,
     );
     return `No provider can be used: ${faults.join("; ") || `${settings} is not set`}.`;
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.members.map(({ source }) => source.provider.close()));
+    await Promise.all(this.providers.map(({ source }) => source.client.close()));
   }
 
-  /** Only a head that was just asked for can be held against the others, which may be older. */
-  #judge(): void {
-    const best = Math.max(...this.members.map(({ head }) => head?.latest ?? 0));
-    for (const member of this.members) {
-      if (!member.head || Date.now() - Math.max(member.askedAt, member.advancedAt) > JUST_ASKED_MS) continue;
-      const isFrozen = Date.now() - member.advancedAt > STILL_MS;
-      member.isTrailing = best - member.head.latest > (isFrozen ? 0 : MAX_LEDGERS_TRAILED);
+  #working(kind?: StreamKind): Provider[] {
+    return this.serving(kind).filter(
+      (provider) => provider.head && !(kind && provider.source.objection(kind)) && !this.isUnlinked(provider),
+    );
+  }
+
+  /** Only a head that was just asked for can be compared with the others, which may be older. */
+  #compareHeads(): void {
+    const now = this.clock.now();
+    const best = Math.max(...this.#working().map(({ head }) => head?.latest ?? 0));
+    for (const provider of this.providers) {
+      const { head, askedAt, advancedAt } = provider;
+      if (head && now - Math.max(askedAt, advancedAt) <= FRESH_MS)
+        provider.isTrailing = best - head.latest > (now - advancedAt > STILL_MS ? 0 : MAX_LEDGERS_TRAILED);
     }
   }
 }

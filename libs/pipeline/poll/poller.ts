@@ -1,153 +1,116 @@
-import type { StreamKind } from "../../domain/ranges/kind.ts";
-import { STREAM_KINDS } from "../../domain/ranges/kind.ts";
-import type { Settings } from "../../platform/config/settings.ts";
-import type { ProcessFindings } from "../../platform/findings/process-findings.ts";
-import type { Closable } from "../../platform/loop/loop.ts";
-import { every } from "../../platform/loop/loop.ts";
-import { liveInstances } from "../../store/history/heartbeats.ts";
+import { STREAM_KINDS, type StreamKind } from "../../domain/ranges/kind.ts";
+import { type Closable, every, Loop } from "../../platform/loop/loop.ts";
 import type { Stream } from "../../store/schema/streams.ts";
-import { activeStreams } from "../../store/streams/streams.ts";
-import { BackfillSlots } from "./backfill.ts";
+import type { PipelineContext } from "../context.ts";
 import { Checkpoints } from "./checkpoints.ts";
-import { Follower } from "./follower.ts";
-import { watchProviders } from "./provider-watcher.ts";
-import { ReadAhead } from "./read-ahead.ts";
-import { SharedFeed } from "./shared-feed.ts";
-import type { PollerTools } from "./stream-state.ts";
+import { type Planned, plan } from "./plan.ts";
+import { initialPlan, type Outcome, type PlanEvent, type Read } from "./plan-state.ts";
+import { fetchRead, passOn } from "./run-read.ts";
 import { TipWatcher } from "./tip-watcher.ts";
 
-const SHARING_INTERVAL_MS = 2000;
+const LOAD_INTERVAL_MS = 2000;
+const JOBS_INTERVAL_MS = { full: 20, usual: 1000 };
 /** A tip that stands still is never a reason not to read. */
 const MAX_IDLE_MS = 7000;
-/** Reading more wallets than this one by one would not fit in 3,600 requests an hour. */
-const MAX_WALLETS_ALONE = 2;
 
-/** Keeps a follower running for each stream in this instance's share. */
+/** Tells `plan` what happens, and starts the reads that it asks for. */
 export class Poller implements Closable {
-  readonly #followers = new Map<string, Follower>();
-  readonly #tipWatchers = new Map<StreamKind, TipWatcher>();
-  readonly #tools: PollerTools;
+  readonly #plans: Record<StreamKind, Planned & { cancelTimer?(): void }>;
   readonly #checkpoints: Checkpoints;
-  readonly #slots: BackfillSlots;
-  readonly #feed: SharedFeed;
-  readonly #parts: Closable[];
+  readonly #watcher: TipWatcher;
+  readonly #loading: Loop;
+  readonly #jobs: Loop;
+  readonly #subscription: Closable;
+  #fullSince: number | undefined;
+  #isClosed = false;
 
   constructor(
-    tools: Pick<PollerTools, "db" | "queues" | "pool" | "log"> & { findings: ProcessFindings },
+    private readonly context: PipelineContext,
     private readonly instance: string,
-    private readonly settings: Settings,
   ) {
-    const { db, queues, pool, log } = tools;
-    const readAhead = new ReadAhead(
-      db,
-      queues,
-      log,
-      () => this.#all.map(({ state }) => state),
-      () => this.#wakeAll(),
-    );
-    this.#checkpoints = new Checkpoints(db, pool, log);
-    this.#slots = new BackfillSlots(settings.BACKFILL_CONCURRENCY);
-    this.#tools = {
-      ...tools,
-      ceiling: (member, mustAsk) => this.#checkpoints.ceiling(member, mustAsk),
-      isFull: (state, part) => readAhead.isFull(state, part),
-      onCut: () => {
-        for (const watcher of this.#tipWatchers.values()) watcher.lookNow();
-      },
-    };
-    this.#feed = new SharedFeed(
-      this.#tools,
-      () => this.#all.filter(({ isOnFeed }) => isOnFeed),
-      this.#idleMs,
-    );
-    const sharing = every(SHARING_INTERVAL_MS, "loading streams", log, () => this.#takeShare());
-    const providers = watchProviders(
-      tools,
-      () => [...this.#tipWatchers.keys()],
-      () => {
-        for (const [kind, watcher] of this.#tipWatchers)
-          watcher.notice(Math.max(...pool.serving(kind).map(({ head }) => head?.latest ?? 0)));
-      },
-    );
-    this.#parts = [
-      sharing,
-      queues.onStreamsChanged(() => sharing.wake()),
-      providers,
-      readAhead.loop,
-      this.#feed.loop,
-    ];
+    const { settings, log, clock, queues } = context;
+    const empty = initialPlan(settings.POLL_INTERVAL_MS ?? MAX_IDLE_MS, settings.BACKFILL_CONCURRENCY);
+    this.#plans = { wallet: plan(empty, { type: "timer" }, 0), contract: plan(empty, { type: "timer" }, 0) };
+    this.#checkpoints = new Checkpoints(context);
+    this.#watcher = new TipWatcher(context, this.#checkpoints, (kind, ledger) => this.#tell(kind, { type: "tip", ledger }));
+    this.#loading = every(LOAD_INTERVAL_MS, "loading streams", log, () => this.#loadShare(), clock);
+    this.#jobs = new Loop("following jobs in flight", log, () => this.#followJobs(), clock);
+    this.#subscription = queues.onStreamsChanged(() => this.#loading.wake());
   }
 
   async close(): Promise<void> {
-    const closing = this.#parts.map((part) => part.close());
-    // Ends the requests under way. What they would have read is simply still unread.
-    await this.#tools.pool.close();
-    await Promise.all(closing);
-    await Promise.all([...this.#all, ...this.#tipWatchers.values()].map((part) => part.close()));
+    this.#isClosed = true;
+    for (const kind of STREAM_KINDS) this.#plans[kind].cancelTimer?.();
+    // Closing the pool ends the requests under way. What they would have read is simply still unread.
+    const parts = [this.#loading, this.#jobs, this.#subscription, this.#watcher, this.context.pool];
+    await Promise.all(parts.map((part) => part.close()));
   }
 
-  get #all(): Follower[] {
-    return [...this.#followers.values()];
+  #tell(kind: StreamKind, event: PlanEvent): void {
+    if (this.#isClosed) return;
+    const { clock } = this.context;
+    const before = this.#plans[kind];
+    const next = plan(before.state, event, clock.now());
+    before.cancelTimer?.();
+    const onTimer = (): void => this.#tell(kind, { type: "timer" });
+    this.#plans[kind] = { ...next, cancelTimer: next.wakeAt < Infinity ? clock.after(next.wakeAt - clock.now(), onTimer) : undefined };
+    if (next.isFull && !before.isFull) this.#jobs.wake();
+    for (const read of next.reads) void this.#read(kind, read).then((outcome) => this.#tell(kind, { type: "read", read, outcome }));
   }
 
-  get #idleMs(): number {
-    return this.settings.POLL_INTERVAL_MS ?? MAX_IDLE_MS;
-  }
-
-  #wakeAll(): void {
-    this.#wakeTails(...STREAM_KINDS);
-    for (const { backfill } of this.#all) backfill.advance();
-  }
-
-  #wakeTails(...kinds: StreamKind[]): void {
-    if (kinds.includes("wallet")) this.#feed.loop.wake();
-    for (const follower of this.#all) if (kinds.includes(follower.state.stream.kind)) follower.wake();
+  async #read(kind: StreamKind, read: Read): Promise<Outcome | undefined> {
+    try {
+      const reading = await fetchRead(this.#checkpoints, read);
+      if (!reading || this.#isClosed || !this.#plans[kind].state.reads.includes(read)) return undefined;
+      if (reading.isCut && read.lane) this.#watcher.lookNow(kind);
+      return await passOn(this.context, read, reading);
+    } catch (error) {
+      if (!this.#isClosed) this.context.log.warn({ err: error, stream: read.members[0]?.stream.address }, "a read failed and will be retried");
+      return undefined;
+    }
   }
 
   /** No lock is needed: while two pollers disagree about who is alive, a stream is merely read twice. */
-  async #takeShare(): Promise<void> {
-    const { db } = this.#tools;
-    const pollers = [...new Set([this.instance, ...(await liveInstances(db, "poller"))])].sort();
-    const asOf = performance.now();
-    const streams = await activeStreams(db);
-    const usesFeed = streams.filter(({ kind }) => kind === "wallet").length > MAX_WALLETS_ALONE;
-    const isOnFeed = ({ kind }: Stream): boolean => usesFeed && kind === "wallet";
-    const isOurs = (stream: Stream): boolean =>
-      pollers[isOnFeed(stream) ? 0 : stream.id % pollers.length] === this.instance;
-    const share = new Map(streams.filter(isOurs).map((stream) => [stream.address, stream]));
-
-    for (const [address, follower] of this.#followers) {
-      const stream = share.get(address);
-      if (stream?.generation === follower.state.stream.generation && isOnFeed(stream) === follower.isOnFeed)
-        continue;
-      this.#followers.delete(address);
-      void follower.close();
-      // A rewind or a halt may be the cause, and what was vouched for before it no longer stands.
-      this.#checkpoints.forget();
+  async #loadShare(): Promise<void> {
+    const { store, clock, pool, log } = this.context;
+    const pollers = [...new Set([this.instance, ...(await store.liveInstances("poller"))])].sort();
+    // Wallets stay together, since each poller that reads one must also watch the tip, from the same budget.
+    const isOurs = ({ kind, id }: Stream): boolean => pollers[kind === "wallet" ? 0 : id % pollers.length] === this.instance;
+    const askedAt = clock.now();
+    const share = (await store.activeStreams()).filter(isOurs);
+    const generations = new Map(share.map(({ id, generation }) => [id, generation]));
+    const known = STREAM_KINDS.flatMap((kind) => [...this.#plans[kind].state.streams.values()]);
+    // A rewind or a halt may be the cause, and the hashes that were checked before it no longer stand.
+    if (known.some(({ id, generation }) => generations.get(id) !== generation)) this.#checkpoints.forget();
+    const caughtUp: Stream[] = [];
+    for (const kind of STREAM_KINDS) {
+      const streams = share.filter((stream) => stream.kind === kind);
+      const lostBefore = new Set(this.#plans[kind].state.lost);
+      this.#tell(kind, { type: "streams", streams, oldest: pool.oldest(kind), askedAt });
+      this.#watcher.watch(kind, streams.length > 0);
+      const { holes, state } = this.#plans[kind];
+      const lost = new Set(state.lost.filter((flight) => !lostBefore.has(flight)).map(({ id }) => id));
+      if (lost.size > 0) log.warn({ jobs: lost.size }, "reading lost jobs again");
+      const behind = new Set(holes.map(({ stream }) => stream.id));
+      if (state.tip > 0) caughtUp.push(...streams.filter(({ id, backlogSince }) => backlogSince && !behind.has(id)));
     }
-    for (const [address, stream] of share) {
-      const follower =
-        this.#followers.get(address) ??
-        new Follower(stream, this.#tools, this.#slots, isOnFeed(stream) ? undefined : this.#idleMs);
-      if (!this.#followers.has(address) && follower.isOnFeed) this.#feed.loop.wake();
-      this.#followers.set(address, follower);
-      follower.state.update(stream, asOf);
-      follower.backfill.advance();
-    }
-    this.#watchTips(new Set([...share.values()].map(({ kind }) => kind)));
+    if (caughtUp.length > 0) await store.noteBacklog(caughtUp.map((stream) => ({ stream, ledgers: null })));
   }
 
-  #watchTips(kinds: Set<StreamKind>): void {
-    for (const [kind, watcher] of this.#tipWatchers)
-      if (!kinds.has(kind) && this.#tipWatchers.delete(kind)) void watcher.close();
-    for (const kind of kinds) {
-      if (this.#tipWatchers.has(kind)) continue;
-      this.#tipWatchers.set(
-        kind,
-        new TipWatcher(this.#tools, kind, this.settings.POLL_INTERVAL_MS, this.#tools.log, () =>
-          this.#wakeTails(kind),
-        ),
-      );
+  /** Most jobs are seen to have committed when their streams are next loaded, so Redis is seldom asked. */
+  async #followJobs(): Promise<number> {
+    const { queues, clock } = this.context;
+    const askedAt = clock.now();
+    const isFull = (): boolean => STREAM_KINDS.some((kind) => this.#plans[kind].isFull);
+    const flights = STREAM_KINDS.flatMap((kind) => this.#plans[kind].state.flights);
+    const isOverdue = flights.some(({ retryAt, endedAt }) => !endedAt && retryAt <= askedAt);
+    if (isFull() || isOverdue) {
+      const underWay = await queues.underWay();
+      for (const kind of STREAM_KINDS) this.#tell(kind, { type: "jobs", underWay, askedAt });
+      if (isOverdue && !isFull()) this.#loading.wake();
     }
+    // Brief while the workers keep up, and growing to a second otherwise.
+    this.#fullSince = isFull() ? (this.#fullSince ?? askedAt) : undefined;
+    return Math.min(JOBS_INTERVAL_MS.usual, JOBS_INTERVAL_MS.full + (askedAt - (this.#fullSince ?? 0)) / 4);
   }
 }

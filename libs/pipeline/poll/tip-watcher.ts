@@ -1,71 +1,108 @@
 import type { StreamKind } from "../../domain/ranges/kind.ts";
-import type { Logger } from "../../platform/log/logger.ts";
-import { Loop } from "../../platform/loop/loop.ts";
+import { every, Loop } from "../../platform/loop/loop.ts";
+import type { PipelineContext } from "../context.ts";
+import { ignoreProviderError, type Provider } from "../fetch/provider.ts";
 import type { Reader } from "../fetch/read-span.ts";
-import { NO_PROVIDER_WAIT_MS } from "../fetch/read-span.ts";
-import { ignoreProviderError, type TrackedSource } from "../fetch/tracked-source.ts";
+import { STILL_MS } from "../fetch/source-pool.ts";
 import { LedgerClock } from "./ledger-clock.ts";
 
 /** A ledger that closed this long ago is unlikely to be the newest. */
 const OLD_LEDGER_MS = 12_000;
+const RETRY_MS = 250;
+/** When requests are scarce, a later poll is less likely to miss. */
+const FRUGAL_DELAY_MS = 900;
+const HEAD_INTERVAL_MS = { alert: 3000, usual: 10_000, probed: 30_000 };
+const RECORD_TIP_MS = 5000;
 
-/** Finds each new ledger on the provider that one kind of stream is read from, and has its hash taken. */
+interface Watch {
+  loop: Loop;
+  ledgers: LedgerClock;
+  tip: number;
+  wantsHead: boolean;
+}
+
+/** Finds each new ledger and has its hash taken. It keeps every provider's head known, so that a takeover needs no wait. */
 export class TipWatcher {
-  readonly #loop: Loop;
-  readonly #clock = new LedgerClock();
-  #tip = 0;
-  #wantsHead = true;
+  readonly #watches = new Map<StreamKind, Watch>();
+  readonly #heads: Loop;
+  #recorded = { tip: 0, at: 0 };
 
   constructor(
+    private readonly context: PipelineContext,
     private readonly reader: Reader,
-    private readonly kind: StreamKind,
-    private readonly fixedIntervalMs: number | undefined,
-    log: Logger,
-    private readonly onLedger: () => void,
+    private readonly onTip: (kind: StreamKind, ledger: number) => void,
   ) {
-    this.#loop = new Loop("watching the tip", log, () => this.#step());
+    this.#heads = every(1000, "watching the providers", context.log, () => this.#watchHeads(), context.clock);
+  }
+
+  watch(kind: StreamKind, isWanted: boolean): void {
+    const { log, clock } = this.context;
+    const running = this.#watches.get(kind);
+    if (running && !isWanted && this.#watches.delete(kind)) void running.loop.close();
+    if (running || !isWanted) return;
+    const loop: Loop = new Loop("watching the tip", log, () => this.#poll(kind, watch), clock);
+    const watch = { loop, ledgers: new LedgerClock(), tip: 0, wantsHead: true };
+    this.#watches.set(kind, watch);
   }
 
   /** For when there is reason to think that the tip is further on than was last seen. */
-  lookNow(): void {
-    this.#wantsHead = true;
-    this.#loop.wake();
+  lookNow(kind: StreamKind): void {
+    const watch = this.#watches.get(kind);
+    if (watch) Object.assign(watch, { wantsHead: true }).loop.wake();
   }
 
-  /** For when a provider's head may have been learnt elsewhere. */
-  notice(latest: number): void {
-    if (latest > this.#tip + 1) this.lookNow();
+  async close(): Promise<void> {
+    await Promise.all([this.#heads, ...[...this.#watches.values()].map(({ loop }) => loop)].map((loop) => loop.close()));
   }
 
-  close(): Promise<void> {
-    return this.#loop.close();
-  }
-
-  async #step(): Promise<number> {
-    const { pool } = this.reader;
+  async #poll(kind: StreamKind, watch: Watch): Promise<number> {
+    const { pool, clock, settings } = this.context;
+    const candidates = await pool.candidates(kind);
+    const askedAt = clock.now();
     // One that shows no classic events yet is watched all the same, since its next ledger may have some.
-    const lead = (await pool.candidates(this.kind))[0] ?? pool.serving(this.kind).find(({ head }) => head);
-    const askedAt = Date.now();
-    const tip = lead && (await this.#look(lead).catch(ignoreProviderError));
-    if (tip === undefined) return this.fixedIntervalMs ?? NO_PROVIDER_WAIT_MS;
-    const newLedgers = this.#tip === 0 ? 0 : tip - this.#tip;
-    if (tip > 0 && tip !== this.#tip) {
-      this.#tip = tip;
-      this.onLedger();
+    for (const lead of candidates[0] ? candidates : pool.serving(kind).filter(({ head }) => head)) {
+      const tip = await this.#look(lead, watch).catch(ignoreProviderError);
+      if (!tip) continue;
+      const newLedgers = watch.tip && tip - watch.tip;
+      if (tip !== watch.tip) this.onTip(kind, tip);
+      watch.tip = tip;
+      const delayMs = lead.source.client.budget.isTight ? FRUGAL_DELAY_MS : 0;
+      return settings.POLL_INTERVAL_MS ?? watch.ledgers.next(askedAt, newLedgers) + delayMs - clock.now();
     }
-    return this.fixedIntervalMs ?? this.#clock.next(askedAt, newLedgers) - Date.now();
+    return settings.POLL_INTERVAL_MS ?? (candidates[0] ? HEAD_INTERVAL_MS.alert / 2 : RETRY_MS);
   }
 
-  async #look(lead: TrackedSource): Promise<number> {
-    const canProbe = lead.source.probesByLedger && this.fixedIntervalMs === undefined && !this.#wantsHead;
-    this.#wantsHead = false;
-    const isKnownAhead = (lead.head?.latest ?? 0) > this.#tip && this.#tip > 0;
-    if (!canProbe) await lead.refreshHead();
-    else if (
-      !isKnownAhead &&
-      Date.now() - ((await lead.probe())?.closedAt.getTime() ?? Date.now()) > OLD_LEDGER_MS
-    )
-      await lead.refreshHead();
+  async #look(lead: Provider, watch: Watch): Promise<number> {
+    const { settings, clock } = this.context;
+    const canProbe = lead.source.probesByLedger && settings.POLL_INTERVAL_MS === undefined && !watch.wantsHead && watch.tip > 0;
+    watch.wantsHead = false;
+    const probed = canProbe && (lead.head?.latest ?? 0) <= watch.tip ? await lead.probe() : undefined;
+    if (!canProbe || (probed && clock.now() - probed.closedAt.getTime() > OLD_LEDGER_MS)) await lead.refreshHead();
     return this.reader.ceiling(lead);
+  }
+
+  async #watchHeads(): Promise<void> {
+    const { pool, store, clock, findings } = this.context;
+    const now = clock.now();
+    const isStill = ({ advancedAt }: Provider): boolean => now - advancedAt > STILL_MS;
+    const areAllStill = pool.providers.length > 1 && pool.providers.every(isStill);
+    for (const provider of pool.providers) {
+      const pace = areAllStill || provider.isTrailing ? "alert" : isStill(provider) ? "usual" : "probed";
+      const isDue = provider.head ? now - provider.askedAt >= HEAD_INTERVAL_MS[pace] : !provider.isBackingOff();
+      // Not awaited, since it may hang.
+      if (isDue) void provider.refreshHead().catch(ignoreProviderError);
+    }
+    for (const [kind, { tip }] of this.#watches)
+      if (pool.serving(kind).some((each) => (each.head?.latest ?? 0) > tip + 1 && !pool.isUnlinked(each) && now - each.askedAt <= 1000)) this.lookNow(kind);
+
+    const problems = pool.providers.flatMap((provider) => {
+      const message = pool.problemOf(provider, [...this.#watches.keys()])?.replace(`${provider.name} `, "");
+      return message ? { kind: "provider", degrades: false, subject: provider.name, message } : [];
+    });
+    findings.report("providers", problems);
+    const { tip } = pool;
+    if (!tip || (tip === this.#recorded.tip && now - this.#recorded.at < RECORD_TIP_MS)) return;
+    this.#recorded = { tip, at: now };
+    await store.recordTip(tip);
   }
 }

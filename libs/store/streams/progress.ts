@@ -143,7 +143,7 @@ export async function noteBacklog(
     update streams set backlog_ledgers = ledgers, backlog_since = case when ledgers is not null then now() end
     from (select given.* from unnest(${sql.param(ids)}::integer[], ${sql.param(ledgers)}::integer[]) as given(stream_id, ledgers)
       join streams locked on locked.id = stream_id order by locked.id for no key update of locked) backlog
-    where id = stream_id`);
+    where id = stream_id and (backlog_since is null) = (ledgers is not null)`);
 }
 
 /** Forgets everything after a position in one kind's streams, and outdates their jobs. They and the installation must be locked. */

@@ -1,44 +1,56 @@
+// A token bucket for one provider, kept as the time at which its whole burst is back. A configured rate is
+// shared through Redis. Otherwise the rate is learnt, and the provider's own count, which its headers
+// give, is what the processes share.
+
 import { hash } from "node:crypto";
-import type { Redis } from "ioredis";
 import pLimit from "p-limit";
+import type { Clock } from "../../../platform/loop/clock.ts";
 import { pause } from "../../../platform/loop/loop.ts";
+import type { TakeShared } from "../../../platform/queues/shared-bucket.ts";
+import type { HttpResponse } from "./transport.ts";
 
 /** New ledgers come first, backfills take what they leave, and checks take what is left after that. */
 export type Urgency = "tip" | "backfill" | "spare";
 
 export interface BudgetSettings {
-  /** Unset, only a provider that sends rate-limit headers has a budget. Zero is none at all. */
+  /** Unset, it is learnt. Zero is no budget. */
   perHour: number | undefined;
   burst: number;
-  redis: () => Redis | undefined;
+  clock: Clock;
+  takeShared?: TakeShared;
 }
 
-const DEFAULT_PER_HOUR = 3600;
-export const TIP_TIMEOUT_MS = 3000;
+/** The share of the burst that each must leave, until it has waited so long that it queues with the rest. */
+const RESERVES = { backfill: { share: 0.2, maxWaitMs: 10_000 }, spare: { share: 0.5, maxWaitMs: 60_000 } };
+const TIGHT_SHARE = 0.4;
+/** Horizon's default, until its headers show enough use to tell the rate by. */
+const USUAL_INTERVAL_MS = 1000;
+const MIN_USED_TO_LEARN = 5;
+/** Without headers, each 429 halves the rate and each answer raises it a little, until it is no limit. */
+const BLIND = { burst: 5, firstIntervalMs: 100, minIntervalMs: 5, speedUp: 0.99 };
+const DEFAULT_RETRY_MS = 1000;
+const MAX_RETRY_MS = 3_600_000;
+/** Timers and clocks round to the millisecond, and a request that is that much early is refused. */
+const MARGIN_MS = 10;
 
-/** The share of the burst that each urgency must leave for the others. */
-const RESERVE: Record<Urgency, number> = { tip: 0, backfill: 0.2, spare: 0.5 };
+const numberIn = (header: unknown): number | undefined =>
+  typeof header === "string" && /^\d+(\.\d+)?$/.test(header) ? Number(header) : undefined;
 
-/** After this long a backfill queues with the rest, so that eager polling cannot starve it. */
-const STARVED_MS = 10_000;
+/** A header gives seconds from now, or a Unix time in seconds or milliseconds, or a date. */
+function msUntil(header: unknown, now: number): number | undefined {
+  const value = numberIn(header) ?? Date.parse(String(header));
+  if (Number.isNaN(value)) return undefined;
+  return Math.max(0, value < 1e9 ? value * 1000 : (value < 1e12 ? value * 1000 : value) - now);
+}
 
-// The key holds the time at which the whole burst is back. Returns the wait for a request that
-// was granted, or minus the wait for one that was not.
-const TAKE = `
-  local interval, room, patience = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
-  local time = redis.call('TIME')
-  local now = time[1] * 1000 + time[2] / 1000
-  local full = math.max(tonumber(redis.call('GET', KEYS[1]) or 0), now) + interval
-  local wait = math.max(0, math.ceil(full - now - room * interval))
-  if wait > patience then return -wait end
-  redis.call('SET', KEYS[1], string.format('%.3f', full), 'PX', math.ceil(full - now))
-  return wait`;
-
-/** One provider's request budget, shared through Redis by every process that calls it. */
 export class Budget {
-  /** Whether the last request had to wait. */
-  isTight = false;
-  #advertised: number | undefined;
+  /** Nothing is sent before this time, at the provider's request. */
+  limitedUntil = 0;
+  /** Zero while there is no limit. */
+  #intervalMs: number;
+  #burst: number;
+  #fullAt = 0;
+  #unanswered = 0;
   readonly #key: string;
   readonly #oneAtATime = { backfill: pLimit(1), spare: pLimit(1) };
 
@@ -48,57 +60,97 @@ export class Budget {
     private readonly closed: AbortSignal,
   ) {
     this.#key = `landfall:budget:${hash("sha256", url).slice(0, 16)}`;
+    this.#intervalMs = settings.perHour ? 3_600_000 / settings.perHour : 0;
+    this.#burst = settings.burst;
   }
 
   get perHour(): number {
-    return this.settings.perHour ?? this.#advertised ?? 0;
+    return this.#intervalMs && Math.round(3_600_000 / this.#intervalMs);
   }
 
-  /** Horizon's header gives its burst or its hourly limit, depending on the version. */
-  noteLimit(limit: number): void {
-    this.#advertised = Math.max(DEFAULT_PER_HOUR, limit);
+  get remaining(): number | undefined {
+    if (this.#intervalMs === 0) return undefined;
+    const used = Math.max(0, this.#fullAt - this.settings.clock.now()) / this.#intervalMs;
+    return Math.max(0, Math.floor(this.#burst - used));
   }
 
-  async remaining(): Promise<number | undefined> {
-    const fullInMs =
-      this.perHour === 0
-        ? undefined
-        : await this.settings
-            .redis()
-            ?.pttl(this.#key)
-            .catch(() => undefined);
-    return fullInMs === undefined
-      ? undefined
-      : Math.max(0, Math.floor(this.settings.burst - (Math.max(0, fullInMs) * this.perHour) / 3_600_000));
+  get isTight(): boolean {
+    return (this.remaining ?? this.#burst) < this.#burst * TIGHT_SHARE;
   }
 
-  /** Waits for a turn. Returns false if one at the tip would take too long, so that another provider is tried. */
-  async take(urgency: Urgency): Promise<boolean> {
-    if (this.perHour === 0) return true;
-    if (this.closed.aborted) return false;
-    if (urgency === "tip") return (await this.#try(0, TIP_TIMEOUT_MS)) >= 0;
-    return this.#oneAtATime[urgency](async () => {
-      const starvedAt = urgency === "backfill" ? Date.now() + STARVED_MS : Number.POSITIVE_INFINITY;
-      for (let waited = false; !this.closed.aborted; waited = true) {
-        const waitMs =
-          Date.now() < starvedAt ? await this.#try(RESERVE[urgency], 0) : await this.#try(0, STARVED_MS);
-        this.isTight = waited;
-        if (waitMs >= 0) return true;
-        await pause(Math.min(-waitMs, 1000), this.closed);
-      }
-      return false;
-    });
+  /** Waits for a turn, which `note` ends. Returns false if one at the tip, or the provider's own wait, would take too long. */
+  async take(urgency: Urgency, maxWaitMs: number): Promise<boolean> {
+    const { clock } = this.settings;
+    const limitedMs = (): number => this.limitedUntil + MARGIN_MS - clock.now();
+    if (this.closed.aborted || limitedMs() > maxWaitMs) return false;
+    if (this.#intervalMs > 0) {
+      const isGranted =
+        urgency === "tip"
+          ? (await this.#try(0, maxWaitMs)) >= 0
+          : await this.#oneAtATime[urgency](() => this.#waitBehindOthers(RESERVES[urgency]));
+      if (!isGranted) return false;
+    } else this.#unanswered++;
+    if (limitedMs() > 0) await pause(Math.min(limitedMs(), maxWaitMs), this.closed, clock);
+    return true;
   }
 
-  async #try(reserve: number, patienceMs: number): Promise<number> {
-    const room = Math.max(1, this.settings.burst * (1 - reserve));
-    // Without Redis the provider's own headers are the only limit, since nothing may depend on Redis.
-    const answer = await this.settings
-      .redis()
-      ?.eval(TAKE, 1, this.#key, 3_600_000 / this.perHour, room, patienceMs)
-      .catch(() => 0);
-    const waitMs = Number(answer ?? 0);
-    if (waitMs > 0) await pause(waitMs, this.closed);
+  /** Learns from the answer to a request, if there was one. */
+  note(response?: HttpResponse): void {
+    this.#unanswered--;
+    if (!response) return;
+    const { status, headers } = response;
+    const now = this.settings.clock.now();
+    const remaining = numberIn(headers["x-ratelimit-remaining"]);
+    const limit = numberIn(headers["x-ratelimit-limit"]);
+    const resetMs = msUntil(headers["x-ratelimit-reset"], now);
+    const isFirstRefusal = status === 429 && now >= this.limitedUntil;
+    // Reset is when the whole burst is back. One request's worth comes back much sooner.
+    const waitMs =
+      status === 429
+        ? (msUntil(headers["retry-after"], now) ?? resetMs ?? DEFAULT_RETRY_MS)
+        : remaining === 0 && (resetMs ?? DEFAULT_RETRY_MS) / (limit || 1);
+    if (waitMs) this.limitedUntil = Math.max(this.limitedUntil, now + Math.min(waitMs, MAX_RETRY_MS));
+    if (this.settings.perHour !== undefined) return;
+
+    if (limit && remaining !== undefined) {
+      // Some send their hourly rate as the limit, and count only the burst down.
+      this.#burst = Math.min(limit, Math.max(this.#burst, this.settings.burst + 1, remaining + 1));
+      const used = Math.max(1, this.#burst - remaining);
+      const canLearn = resetMs && used >= Math.min(MIN_USED_TO_LEARN, this.#burst);
+      this.#intervalMs = canLearn ? resetMs / (used - 0.5) : this.#intervalMs || USUAL_INTERVAL_MS;
+      this.#fullAt = now + (used + this.#unanswered) * this.#intervalMs;
+    } else if (isFirstRefusal) {
+      this.#burst = BLIND.burst;
+      this.#intervalMs = Math.min(this.#intervalMs * 2 || BLIND.firstIntervalMs, 4 * USUAL_INTERVAL_MS);
+      this.#fullAt = now + this.#burst * this.#intervalMs;
+    } else if (status === 200) {
+      this.#intervalMs = this.#intervalMs > BLIND.minIntervalMs ? this.#intervalMs * BLIND.speedUp : 0;
+    }
+  }
+
+  async #waitBehindOthers({ share, maxWaitMs }: { share: number; maxWaitMs: number }): Promise<boolean> {
+    const { clock } = this.settings;
+    for (const starvedAt = clock.now() + maxWaitMs; !this.closed.aborted; ) {
+      const waitMs = await (clock.now() < starvedAt ? this.#try(share, 0) : this.#try(0, maxWaitMs));
+      if (waitMs >= 0) return true;
+      await pause(Math.min(-waitMs, 1000), this.closed, clock);
+    }
+    return false;
+  }
+
+  /** Returns the wait of a request that was granted, once it is over, or minus the wait of one that was not. */
+  async #try(reserve: number, maxWaitMs: number): Promise<number> {
+    const { clock, perHour, takeShared } = this.settings;
+    const [intervalMs, room] = [this.#intervalMs, Math.max(1, this.#burst * (1 - reserve))];
+    // Nothing may depend on Redis, so without it each process keeps to the rate by itself.
+    const shared = perHour ? await takeShared?.(this.#key, intervalMs, room, maxWaitMs) : undefined;
+    const now = clock.now();
+    const fullInMs = shared ?? Math.max(0, this.#fullAt - now) + intervalMs;
+    const waitMs = Math.max(0, Math.ceil(fullInMs - room * intervalMs));
+    this.#fullAt = now + fullInMs - (waitMs > maxWaitMs ? intervalMs : 0);
+    if (waitMs > maxWaitMs) return -waitMs;
+    this.#unanswered++;
+    if (waitMs > 0) await pause(waitMs, this.closed, clock);
     return waitMs;
   }
 }

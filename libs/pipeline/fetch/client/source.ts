@@ -1,11 +1,43 @@
+import type { Arrival } from "../../../domain/deposits/deposit.ts";
 import type { StreamKind } from "../../../domain/ranges/kind.ts";
-import type { SourceRecord } from "../../../platform/queues/jobs.ts";
+import type { Span } from "../../../domain/ranges/spans.ts";
+import { Unreadable } from "../../../domain/stellar/unreadable.ts";
+import type { RawRecord } from "../../../platform/queues/jobs.ts";
+import { arrivalToWire } from "../../../platform/queues/wire.ts";
 import type { Urgency } from "./budget.ts";
-import type { Provider } from "./provider.ts";
+import type { Listed } from "./paging.ts";
+import type { ProviderClient } from "./provider-client.ts";
 
-export interface Followed {
+/** A page starts after `after`, and need not go past `through`. Several wallets are read in whole ledgers. */
+export interface Query extends Span {
   kind: StreamKind;
+  addresses: ReadonlySet<string>;
+  urgency: Urgency;
+  /** How many records are expected, for a source that cannot stop at a position. */
+  limit?: number;
+}
+
+export interface SourceRecord {
   address: string;
+  position: bigint;
+  record: RawRecord;
+}
+
+/** `decode` gives each arrival with the provider's record of it. Without it, the record is a contract's event. */
+export function sourceRecord(
+  address: string,
+  { position, after, raw }: Listed,
+  decode?: () => { arrival: Arrival; raw: unknown }[],
+): SourceRecord {
+  const record: RawRecord = { position: String(position), after: after?.toString() };
+  try {
+    if (decode) record.arrivals = decode().map(({ arrival, raw }) => arrivalToWire(arrival, raw));
+    else record.raw = raw;
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    Object.assign(record, { unreadable: error.message, raw });
+  }
+  return { address, position, record };
 }
 
 /** The ledgers that a provider holds. */
@@ -43,7 +75,7 @@ export interface Page {
 }
 
 export interface Source {
-  readonly provider: Provider;
+  readonly client: ProviderClient;
   /** Whether asking for the next ledger is a cheaper and fresher sign of it than asking for the head. */
   readonly probesByLedger: boolean;
   /** Whether it shows an issuer what contract calls pay it in its own asset. */
@@ -55,7 +87,5 @@ export interface Source {
   head(isThorough: boolean): Promise<Head>;
   ledger(sequence: number): Promise<LedgerHeader | undefined>;
   transaction(hash: string): Promise<{ successful: boolean; ledger: number } | undefined>;
-  read(stream: Followed, after: bigint, urgency: Urgency): Promise<Page>;
-  /** What reached any of some wallets, in whole ledgers, for as few requests as one wallet would take. */
-  readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page>;
+  read(query: Query): Promise<Page>;
 }

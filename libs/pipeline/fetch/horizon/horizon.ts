@@ -1,11 +1,10 @@
 import { z } from "zod";
 import type { StreamKind } from "../../../domain/ranges/kind.ts";
 import { isOperation, ledgerOf } from "../../../domain/stellar/toid.ts";
-import type { Urgency } from "../client/budget.ts";
-import { type Provider, ProviderError, requireNetwork } from "../client/provider.ts";
-import type { Head, LedgerHeader, Page, Source } from "../client/source.ts";
-import { readNetworkFeed } from "./network-feed.ts";
-import { complete, listPayments } from "./payments.ts";
+import { type ProviderClient, ProviderError, requireNetwork } from "../client/provider-client.ts";
+import type { Head, LedgerHeader, Page, Query, Source, SourceRecord } from "../client/source.ts";
+import { readNetworkPayments } from "./network-payments.ts";
+import { decodePayment, listPayments } from "./payments.ts";
 
 const rootSchema = z.object({
   network_passphrase: z.string(),
@@ -27,7 +26,7 @@ export class Horizon implements Source {
   readonly showsBurns = false;
 
   constructor(
-    readonly provider: Provider,
+    readonly client: ProviderClient,
     private readonly passphrase: string,
   ) {}
 
@@ -39,8 +38,8 @@ export class Horizon implements Source {
 
   async head(): Promise<Head> {
     const root = await this.#resource("/", rootSchema);
-    if (!root) throw new ProviderError(this.provider, "answered 404 for its root");
-    requireNetwork(this.provider, root.network_passphrase, this.passphrase);
+    if (!root) throw new ProviderError(this.client, "answered 404 for its root");
+    requireNetwork(this.client, root.network_passphrase, this.passphrase);
     return {
       oldest: root.history_elder_ledger,
       latest: root.history_latest_ledger,
@@ -60,37 +59,34 @@ export class Horizon implements Source {
     return this.#resource(`/transactions/${hash}`, transactionSchema);
   }
 
-  async read({ address }: { address: string }, after: bigint, urgency: Urgency): Promise<Page> {
-    const { records, isFull, isAnchored, hasLeftovers, isUnknown } = await listPayments(
-      this.provider,
-      `/accounts/${address}/payments`,
-      after,
-      urgency,
-    );
-    for (const record of records) await complete(this.provider, record, address, urgency);
+  async read(query: Query): Promise<Page> {
+    const { addresses, after, through, urgency, limit } = query;
+    const [wallet = ""] = addresses;
+    if (addresses.size > 1) return readNetworkPayments(this.client, query);
+    const path = `/accounts/${wallet}/payments`;
+    const { records: listed, isFull, isAnchored, hasLeftovers, isUnknown } = await listPayments(this.client, path, after, urgency, limit);
+    const records: SourceRecord[] = [];
+    for (const each of listed)
+      if (each.position <= through) records.push(await decodePayment(this.client, each, wallet, urgency));
     return {
       records,
-      through: records.at(-1)?.position ?? after,
+      through: listed.at(-1)?.position ?? after,
       hasMore: isFull,
       isQuietAfter: !isFull && !hasLeftovers && !(isUnknown && isOperation(after)),
       isAnchored,
-      firstListed: records[0] && ledgerOf(records[0].position),
+      firstListed: listed[0] && ledgerOf(listed[0].position),
       isUnknown,
     };
-  }
-
-  readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page> {
-    return readNetworkFeed(this.provider, wallets, after, urgency);
   }
 
   async #resource<Schema extends z.ZodType>(
     path: string,
     schema: Schema,
   ): Promise<z.output<Schema> | undefined> {
-    const body = await this.provider.get(path);
+    const body = await this.client.get(path);
     const { data, success } = schema.safeParse(body);
     if (!success && body !== undefined)
-      throw new ProviderError(this.provider, "does not answer as Horizon does");
+      throw new ProviderError(this.client, "does not answer as Horizon does");
     return data;
   }
 }

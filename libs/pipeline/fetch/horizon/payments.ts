@@ -1,17 +1,18 @@
 import { isOperation, operationIndexOf, parseToid } from "../../../domain/stellar/toid.ts";
 import { isFields } from "../../../domain/stellar/unreadable.ts";
 import { backoffMs, pause } from "../../../platform/loop/loop.ts";
-import type { SourceRecord } from "../../../platform/queues/jobs.ts";
+import { arrivalsInPayment } from "../../../domain/deposits/horizon-arrivals.ts";
+import { type SourceRecord, sourceRecord } from "../client/source.ts";
 import type { Urgency } from "../client/budget.ts";
-import { placeRecords, withinSizeLimit } from "../client/paging.ts";
-import { type Provider, ProviderError } from "../client/provider.ts";
+import { type Listed, withPositions } from "../client/paging.ts";
+import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
 import { mergeAmountInEffects, mergeAmountInResult, recordsOf, slim } from "./records.ts";
 
 const PAGE_LIMIT = 200;
 const EFFECTS_TRIES = 5;
 
-export interface Listed {
-  records: SourceRecord[];
+interface Payments {
+  records: Listed[];
   isFull: boolean;
   isAnchored: boolean;
   /** It ends in records without a position. They are read again, until a later one takes them along. */
@@ -19,58 +20,59 @@ export interface Listed {
   isUnknown: boolean;
 }
 
-/** One page. Asking for the last record again costs a row, and proves that this backend holds it. */
+/** One page. Asking for the last record again costs a row, and proves that this backend holds it. A page of a given size does without. */
 export function listPayments(
-  provider: Provider,
+  client: ProviderClient,
   path: string,
   after: bigint,
   urgency: Urgency,
-): Promise<Listed> {
-  const cursor = String(isOperation(after) ? after - 1n : after);
-  return withinSizeLimit(PAGE_LIMIT, async (limit) => {
-    const body = await provider.get(
+  size?: number,
+): Promise<Payments> {
+  const cursor = String(isOperation(after) && !size ? after - 1n : after);
+  return client.page(urgency, async (scaled) => {
+    const limit = Math.min(size ?? PAGE_LIMIT, scaled(PAGE_LIMIT));
+    const body = await client.get(
       path,
       { cursor, limit: String(limit), order: "asc", join: "transactions" },
       urgency,
     );
     const listed = body === undefined ? [] : recordsOf(body);
-    if (!listed) throw new ProviderError(provider, "sent a page without records");
-    const placed = placeRecords(
-      provider,
+    if (!listed) throw new ProviderError(client, "sent a page without records");
+    const positioned = withPositions(
+      client,
       listed,
       after,
       (record) => parseToid(record.paging_token) ?? parseToid(record.id),
     );
-    const records = placed.filter(({ position }) => position > after);
+    const records = positioned.filter(({ position }) => position > after);
     const isFull = listed.length >= limit;
-    if (isFull && records.length === 0) throw new ProviderError(provider, "repeated an earlier page");
+    if (isFull && records.length === 0) throw new ProviderError(client, "repeated an earlier page");
     return {
       records,
       isFull,
-      isAnchored: records.length < placed.length,
-      hasLeftovers: placed.length < listed.length,
+      isAnchored: records.length < positioned.length,
+      hasLeftovers: positioned.length < listed.length,
       isUnknown: body === undefined,
     };
   });
 }
 
-/** Makes a record ready for the queue: with a merge's amount, and without what nothing reads. */
-export async function complete(
-  provider: Provider,
-  { raw, position }: SourceRecord,
+/** Finds a merge's amount, which its record lacks, and returns the record decoded. */
+export async function decodePayment(
+  client: ProviderClient,
+  listed: Listed,
   wallet: string,
   urgency: Urgency,
-): Promise<void> {
+): Promise<SourceRecord> {
+  const { raw, position } = listed;
   if (isFields(raw) && raw.type === "account_merge" && raw.into === wallet && raw.transaction_successful) {
     let amount = mergeAmountInResult(raw, operationIndexOf(position));
     for (let tries = 0; amount === undefined && tries < EFFECTS_TRIES; tries++) {
-      if (tries > 0) await pause(backoffMs(tries, 2000));
-      amount = mergeAmountInEffects(
-        await provider.get(`/operations/${position}/effects`, {}, urgency),
-        wallet,
-      );
+      if (tries > 0) await pause(backoffMs(tries, 2000, client.clock), undefined, client.clock);
+      amount = mergeAmountInEffects(await client.get(`/operations/${position}/effects`, {}, urgency), wallet);
     }
     raw.amount = amount;
   }
-  slim(raw);
+  const kept = slim(raw);
+  return sourceRecord(wallet, { ...listed, raw: kept }, () => arrivalsInPayment(kept, wallet));
 }

@@ -10,16 +10,15 @@ export const recordsOf = (page: unknown): unknown[] | undefined => {
 /** Drops links, signatures and XDR, which are five sixths of a record and which nothing reads. */
 export function slim(record: unknown): unknown {
   if (!isFields(record)) return record;
-  // Undefined rather than deleted: JSON leaves both out, and `delete` makes the object slow.
-  record._links = undefined;
-  if (record.parameters) record.parameters = undefined;
-  const { transaction } = record;
-  if (isFields(transaction)) {
-    const { successful, memo_type, memo, memo_bytes, inner_transaction: inner } = transaction;
+  // A copy, since a payment between two watched wallets is read for each. JSON leaves out what is undefined.
+  const kept: Fields = { ...record, _links: undefined };
+  if (record.parameters) kept.parameters = undefined;
+  if (isFields(record.transaction)) {
+    const { successful, memo_type, memo, memo_bytes, inner_transaction: inner } = record.transaction;
     const inner_transaction = isFields(inner) ? { hash: inner.hash } : undefined;
-    record.transaction = { successful, memo_type, memo, memo_bytes, inner_transaction };
+    kept.transaction = { successful, memo_type, memo, memo_bytes, inner_transaction };
   }
-  return record;
+  return kept;
 }
 
 /** A merge's amount from its transaction's result, which came with the record and so cannot lag behind it. */

@@ -10,13 +10,13 @@ import { topicOf } from "../../../domain/stellar/scval.ts";
 import { lastWholeLedger, ledgerEnd, ledgerOf } from "../../../domain/stellar/toid.ts";
 import { isFields } from "../../../domain/stellar/unreadable.ts";
 import type { Urgency } from "../client/budget.ts";
-import { withinSizeLimit } from "../client/paging.ts";
-import { type Provider, ProviderError } from "../client/provider.ts";
+import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
 import { callRpc, notHeld } from "./client.ts";
 
 export const FEE_TOPICS = [topicOf("fee", "symbol"), "*"];
 
 const FEE_PAGE_LIMIT = 1000;
+const MAX_FEE_LEDGERS = 10_000;
 const MAX_LEDGER_PAGE_LIMIT = 200;
 /** A check stops after about this many, so that the page that it is for makes progress. */
 const MAX_REQUESTS = 25;
@@ -47,7 +47,7 @@ export class ClassicCoverage {
   #expiresAt = 0;
 
   constructor(
-    private readonly provider: Provider,
+    private readonly client: ProviderClient,
     passphrase: string,
   ) {
     this.#lumens = assetContractId("native", passphrase);
@@ -76,28 +76,30 @@ export class ClassicCoverage {
     from: number,
     to: number,
     limit: number,
-    urgency?: Urgency,
+    urgency: Urgency = "tip",
   ): Promise<{ hasFee: boolean; scanned: number }> {
     const filters = [{ type: "contract", contractIds: [this.#lumens], topics: [FEE_TOPICS] }];
-    const params = { startLedger: from, endLedger: to + 1, filters, pagination: { limit } };
-    const { events, cursor } = await callRpc(this.provider, "getEvents", params, urgency);
+    const { events, cursor } = await this.client.page(urgency, (scaled) => {
+      const range = { startLedger: from, endLedger: Math.min(to + 1, from + scaled(MAX_FEE_LEDGERS)) };
+      return callRpc(this.client, "getEvents", { ...range, filters, pagination: { limit } }, urgency);
+    });
     const end = parseEventId(cursor);
     if (!Array.isArray(events) || !end)
-      throw new ProviderError(this.provider, "sent a page without events or a cursor");
+      throw new ProviderError(this.client, "sent a page without events or a cursor");
     this.noteEvents(events);
     return { hasFee: events.length > 0, scanned: Math.min(to, ledgerOf(end.position - 1n)) };
   }
 
   /** The ledgers in a range that have transactions. */
-  async busyLedgers(from: number, count: number, urgency?: Urgency): Promise<number[]> {
-    const { ledgers } = await withinSizeLimit(count, (limit) =>
-      callRpc(this.provider, "getLedgers", { startLedger: from, pagination: { limit } }, urgency),
+  async busyLedgers(from: number, count: number, urgency: Urgency = "tip"): Promise<number[]> {
+    const { ledgers } = await this.client.page(urgency, (scaled) =>
+      callRpc(this.client, "getLedgers", { startLedger: from, pagination: { limit: scaled(count) } }, urgency),
     );
     if (
       !Array.isArray(ledgers) ||
       !ledgers.every((each) => isFields(each) && Number.isInteger(each.sequence))
     )
-      throw new ProviderError(this.provider, "does not answer getLedgers as RPC does");
+      throw new ProviderError(this.client, "does not answer getLedgers as RPC does");
     return this.noteLedgers(ledgers);
   }
 
@@ -171,8 +173,8 @@ export class ClassicCoverage {
   }
 
   expire(): void {
-    if (Date.now() < this.#expiresAt) return;
+    if (this.client.clock.now() < this.#expiresAt) return;
     if (this.#expiresAt > 0) [this.#verified, this.#suspect] = [[], []];
-    this.#expiresAt = Date.now() + CACHE_TTL_MS;
+    this.#expiresAt = this.client.clock.now() + CACHE_TTL_MS;
   }
 }

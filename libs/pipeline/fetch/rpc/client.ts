@@ -1,6 +1,9 @@
 import { type Fields, isFields } from "../../../domain/stellar/unreadable.ts";
 import type { Urgency } from "../client/budget.ts";
-import { type Provider, ProviderError } from "../client/provider.ts";
+import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
+
+/** RPC gives up on a request after ten seconds. */
+const TOO_HEAVY = -32001;
 
 /** A refusal that came under HTTP 200. It never means "no events". */
 export class RpcError extends ProviderError {
@@ -8,8 +11,10 @@ export class RpcError extends ProviderError {
   readonly held?: { oldest: number; latest: number };
   readonly isOutOfRange: boolean;
 
-  constructor(provider: Provider, method: string, message: string) {
-    super(provider, `refused ${method}: ${JSON.stringify(provider.withoutKeys(message).slice(0, 200))}`);
+  constructor(client: ProviderClient, method: string, error: Fields) {
+    const message = String(error.message);
+    const quoted = JSON.stringify(client.withoutKeys(message).slice(0, 200));
+    super(client, `refused ${method}: ${quoted}`, error.code === TOO_HEAVY ? "timeout" : undefined);
     const [, oldest, latest] = /within the ledger range: (\d+) - (\d+)/.exec(message) ?? [];
     // A failed database read has the same code, so only the wording tells them apart.
     this.isOutOfRange = /ledger range|must be between|(oldest|latest) ledger/i.test(message);
@@ -24,14 +29,14 @@ export function notHeld(error: unknown): undefined {
 }
 
 export async function callRpc(
-  provider: Provider,
+  client: ProviderClient,
   method: string,
   params?: object,
   urgency?: Urgency,
 ): Promise<Fields> {
-  const body = await provider.post({ jsonrpc: "2.0", id: 1, method, params }, urgency);
+  const body = await client.post({ jsonrpc: "2.0", id: 1, method, params }, urgency);
   if (isFields(body) && isFields(body.result)) return body.result;
   if (isFields(body) && isFields(body.error))
-    throw new RpcError(provider, method, String(body.error.message));
-  throw new ProviderError(provider, "does not answer as RPC does");
+    throw new RpcError(client, method, body.error);
+  throw new ProviderError(client, "does not answer as RPC does");
 }

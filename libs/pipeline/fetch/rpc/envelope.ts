@@ -1,10 +1,9 @@
 import { hash } from "node:crypto";
 import { StrKey, xdr } from "@stellar/stellar-sdk/base";
+import type { Arrival } from "../../../domain/deposits/deposit.ts";
 import { spellAccount } from "../../../domain/stellar/scval.ts";
 
-/** An operation that pays an account, by the name that Horizon gives its type. */
-export interface PayingOperation {
-  type: string;
+interface PayingOperation {
   source: string;
   /** Unset for a contract call, which can pay anyone. */
   destination?: { account: string; muxedId?: bigint };
@@ -15,13 +14,10 @@ export interface PayingOperation {
 export interface Envelope {
   /** Set for a fee bump. */
   innerHash?: string;
-  /** With the field names of Horizon's transactions. */
-  memo: { memo_type: string; memo?: string; memo_bytes?: string };
+  memo: Pick<Arrival, "memoType" | "memo">;
   /** By index. Offers, claims and pool withdrawals are undefined. */
   operations: (PayingOperation | undefined)[];
 }
-
-const base64 = (bytes: Uint8Array): string => Buffer.from(bytes).toString("base64");
 
 const partyOf = (account: xdr.MuxedAccount): { account: string; muxedId?: bigint } =>
   account.type === "keyTypeEd25519"
@@ -31,15 +27,15 @@ const partyOf = (account: xdr.MuxedAccount): { account: string; muxedId?: bigint
 function memoOf(memo: xdr.Memo): Envelope["memo"] {
   switch (memo.type) {
     case "memoNone":
-      return { memo_type: "none" };
+      return { memoType: "none", memo: null };
     case "memoId":
-      return { memo_type: "id", memo: String(memo.id) };
+      return { memoType: "id", memo: Buffer.from(String(memo.id)) };
     case "memoText":
-      return { memo_type: "text", memo_bytes: base64(memo.text.bytes) };
+      return { memoType: "text", memo: Buffer.from(memo.text.bytes) };
     case "memoHash":
-      return { memo_type: "hash", memo: base64(memo.hash.value) };
+      return { memoType: "hash", memo: Buffer.from(memo.hash.value) };
     case "memoReturn":
-      return { memo_type: "return", memo: base64(memo.retHash.value) };
+      return { memoType: "return", memo: Buffer.from(memo.retHash.value) };
   }
 }
 
@@ -59,32 +55,20 @@ function payingOperation(
   const source = sourceAccount ? partyOf(sourceAccount).account : transactionSource;
   switch (body.type) {
     case "payment":
-      return { type: "payment", source, destination: partyOf(body.paymentOp.destination) };
+      return { source, destination: partyOf(body.paymentOp.destination) };
     case "pathPaymentStrictReceive":
-      return {
-        type: "path_payment_strict_receive",
-        source,
-        destination: partyOf(body.pathPaymentStrictReceiveOp.destination),
+      return { source, destination: partyOf(body.pathPaymentStrictReceiveOp.destination),
       };
     case "pathPaymentStrictSend":
-      return {
-        type: "path_payment_strict_send",
-        source,
-        destination: partyOf(body.pathPaymentStrictSendOp.destination),
+      return { source, destination: partyOf(body.pathPaymentStrictSendOp.destination),
       };
     case "createAccount":
-      return {
-        type: "create_account",
-        source,
-        destination: { account: spellAccount(body.createAccountOp.destination.ed25519) },
+      return { source, destination: { account: spellAccount(body.createAccountOp.destination.ed25519) },
       };
     case "accountMerge":
-      return { type: "account_merge", source, destination: partyOf(body.destination) };
+      return { source, destination: partyOf(body.destination) };
     case "invokeHostFunction":
-      return {
-        type: "invoke_host_function",
-        source,
-        burnsAt: burnsAt(body.invokeHostFunctionOp.hostFunction),
+      return { source, burnsAt: burnsAt(body.invokeHostFunctionOp.hostFunction),
       };
     default:
       return undefined;

@@ -2,9 +2,8 @@ import { xdr } from "@stellar/stellar-sdk/base";
 import { z } from "zod";
 import type { StreamKind } from "../../../domain/ranges/kind.ts";
 import { isFields } from "../../../domain/stellar/unreadable.ts";
-import type { Urgency } from "../client/budget.ts";
-import { type Provider, ProviderError, requireNetwork } from "../client/provider.ts";
-import type { Followed, Head, LedgerHeader, Page, Source } from "../client/source.ts";
+import { type ProviderClient, ProviderError, requireNetwork } from "../client/provider-client.ts";
+import { type Head, type LedgerHeader, type Page, type Query, type Source, sourceRecord } from "../client/source.ts";
 import { ClassicCoverage } from "./classic-coverage.ts";
 import { ClassicProbe } from "./classic-probe.ts";
 import { callRpc, notHeld } from "./client.ts";
@@ -51,15 +50,15 @@ export class Rpc implements Source {
   readonly #coverage: ClassicCoverage;
   readonly #classic: ClassicProbe;
   readonly #wallets: WalletReader;
-  #held = { oldest: 0, latest: 0 };
+  #latest = 0;
 
   constructor(
-    readonly provider: Provider,
+    readonly client: ProviderClient,
     private readonly passphrase: string,
   ) {
-    this.#coverage = new ClassicCoverage(provider, passphrase);
+    this.#coverage = new ClassicCoverage(client, passphrase);
     this.#classic = new ClassicProbe(this.#coverage);
-    this.#wallets = new WalletReader(provider, passphrase, this.#coverage);
+    this.#wallets = new WalletReader(client, passphrase, this.#coverage);
   }
 
   serves(): boolean {
@@ -68,22 +67,22 @@ export class Rpc implements Source {
 
   objection(kind: StreamKind): string | undefined {
     if (kind === "contract" || this.#classic.emitsClassicEvents) return undefined;
-    return `${this.provider.name} shows no classic events, so it is refused for deposits. It needs EMIT_CLASSIC_EVENTS=true`;
+    return `${this.client.name} shows no classic events, so it is refused for deposits. It needs EMIT_CLASSIC_EVENTS=true`;
   }
 
   async head(isThorough: boolean): Promise<Head> {
     if (isThorough)
-      requireNetwork(this.provider, (await callRpc(this.provider, "getNetwork")).passphrase, this.passphrase);
+      requireNetwork(this.client, (await callRpc(this.client, "getNetwork")).passphrase, this.passphrase);
     const { oldestLedger: oldest, latestLedger: latest } = await this.#ask(
       "getHealth",
       undefined,
       healthSchema,
     );
-    this.#held = { oldest, latest };
+    this.#latest = latest;
     this.#coverage.expire();
     await this.#classic.check({ oldest, latest }, isThorough).catch(notHeld);
     // getHealth gives no close time, but it fails once the newest ledger is half a minute old.
-    return { oldest, latest, latestClosedAt: new Date(), behindBy: 0 };
+    return { oldest, latest, latestClosedAt: new Date(this.client.clock.now()), behindBy: 0 };
   }
 
   async ledger(sequence: number): Promise<LedgerHeader | undefined> {
@@ -111,25 +110,13 @@ export class Rpc implements Source {
       : { successful: found.status === "SUCCESS", ledger: found.ledger };
   }
 
-  async read({ kind, address }: Followed, after: bigint, urgency: Urgency): Promise<Page> {
-    if (kind === "wallet") return this.#wallets.read(new Set([address]), after, this.#held, urgency);
+  async read(query: Query): Promise<Page> {
+    if (query.kind === "wallet") return this.#wallets.read(query, this.#latest);
+    const [address = ""] = query.addresses;
     const filters = [{ type: "contract", contractIds: [address] }];
-    const page = await readEvents(this.provider, {
-      filters,
-      after,
-      oldest: this.#held.oldest,
-      urgency,
-      unit: "operation",
-    });
-    const records = page.records.filter(
-      ({ raw }) => !isFields(raw) || (raw.contractId ?? address) === address,
-    );
-    for (const record of records) record.raw = slim(record.raw);
-    return { ...page, records };
-  }
-
-  readWallets(wallets: ReadonlySet<string>, after: bigint, urgency: Urgency): Promise<Page> {
-    return this.#wallets.read(wallets, after, this.#held, urgency);
+    const { events, ...page } = await readEvents(this.client, { ...query, filters, unit: "operation" });
+    const own = events.filter(({ raw }) => !isFields(raw) || (raw.contractId ?? address) === address);
+    return { ...page, records: own.map((event) => sourceRecord(address, { ...event, raw: slim(event.raw) })) };
   }
 
   async #ask<Schema extends z.ZodType>(
@@ -137,8 +124,8 @@ export class Rpc implements Source {
     params: object | undefined,
     schema: Schema,
   ): Promise<z.output<Schema>> {
-    const answer = schema.safeParse(await callRpc(this.provider, method, params));
-    if (!answer.success) throw new ProviderError(this.provider, `does not answer ${method} as RPC does`);
+    const answer = schema.safeParse(await callRpc(this.client, method, params));
+    if (!answer.success) throw new ProviderError(this.client, `does not answer ${method} as RPC does`);
     return answer.data;
   }
 }

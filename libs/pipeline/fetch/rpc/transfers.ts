@@ -1,8 +1,9 @@
-import { formatAmount } from "../../../domain/stellar/amount.ts";
+import { type Arrival, ranker } from "../../../domain/deposits/deposit.ts";
+import { ADDRESS, TX_HASH } from "../../../domain/stellar/patterns.ts";
 import { assetContractId } from "../../../domain/stellar/asset-contract.ts";
 import { decodeTopic, parseScVal, toJson } from "../../../domain/stellar/scval.ts";
 import { operationIndexOf } from "../../../domain/stellar/toid.ts";
-import { type Fields, isFields } from "../../../domain/stellar/unreadable.ts";
+import { type Fields, isFields, matching, timeAt, Unreadable, unreadable } from "../../../domain/stellar/unreadable.ts";
 import type { Envelope } from "./envelope.ts";
 
 /** A movement that an asset's own contract emitted. What the provider garbled is unset. */
@@ -60,100 +61,66 @@ export function transferIn(
 }
 
 /** A classic memo is folded into the same field as a muxed id. Only a contract call's u64 is surely the id. */
-function paidIn({ event }: Transfer): { amount: string; muxedId?: string } {
-  const value = parseScVal(String(event.value));
+function paidIn({ event }: Transfer): { amountStroops: bigint; muxedId: bigint | null } {
+  let value: ReturnType<typeof parseScVal>;
+  try {
+    value = parseScVal(String(event.value));
+  } catch {
+    unreadable("value", event.value);
+  }
   const field = (name: string): typeof value | undefined =>
     value.type === "scvMap" ? value.map?.find(({ key }) => toJson(key) === name)?.val : undefined;
   const [amount, muxedId] = [field("amount") ?? value, field("to_muxed_id")];
-  if (amount.type !== "scvI128") throw new Error("its amount is not an i128");
-  return {
-    amount: formatAmount(BigInt(String(toJson(amount)))),
-    muxedId: muxedId?.type === "scvU64" ? String(muxedId.u64) : undefined,
-  };
+  const amountStroops = amount.type === "scvI128" ? BigInt(String(toJson(amount))) : -1n;
+  if (amountStroops < 0n) throw new Unreadable("its amount is not an i128 of zero or more");
+  return { amountStroops, muxedId: muxedId?.type === "scvU64" ? muxedId.u64 : null };
 }
 
-function assetFields({ asset = "" }: Transfer): Fields {
-  const [code = "", issuer] = asset.split(":");
-  if (!issuer) return { asset_type: "native" };
-  return {
-    asset_type: `credit_alphanum${code.length <= 4 ? 4 : 12}`,
-    asset_code: code,
-    asset_issuer: issuer,
-  };
-}
+export const rawOf = ({ event: { id, contractId, txHash, ledgerClosedAt, topic, value } }: Transfer): Fields => ({
+  id, contractId, txHash, ledgerClosedAt, topic, value,
+});
 
-function movementFields(
+/** What one operation's transfers paid one wallet: nothing, for what only looks like a payment. Throws `Unreadable`. */
+export function arrivalsInTransfers(
   transfers: Transfer[],
-  delivery: Transfer,
-  envelope: Envelope,
-  position: bigint,
-): Fields | undefined {
-  const index = operationIndexOf(position);
-  if (index >= envelope.operations.length) throw new Error(`its transaction has no operation ${index}`);
-  const operation = envelope.operations[index];
-  if (!operation) return undefined;
-  // The whole operation waits, since leaving one transfer out would give the others new ranks, and so new ids.
-  if (transfers.some(({ isGarbled }) => isGarbled)) throw new Error("one of its events cannot be decoded");
-  const { type, source, destination, burnsAt } = operation;
-  if (!destination) {
-    // A holder's own burn pays no one. Inside another contract's call it cannot be told from a transfer.
-    if (burnsAt === delivery.event.contractId) return undefined;
-    const changes = transfers.map((transfer) => {
-      const { amount, muxedId } = paidIn(transfer);
-      return {
-        ...assetFields(transfer),
-        type: transfer.type,
-        from: transfer.from,
-        to: transfer.to,
-        amount,
-        destination_muxed_id: muxedId,
-      };
-    });
-    return { type, asset_balance_changes: changes };
-  }
-  // Otherwise a path payment to someone else has filled one of the wallet's offers.
-  if (destination.account !== delivery.to) return undefined;
-  const [{ amount }, muxedId] = [paidIn(delivery), destination.muxedId?.toString()];
-  if (type === "create_account")
-    return { type, funder: source, account: delivery.to, starting_balance: amount };
-  if (type === "account_merge")
-    return { type, account: source, into: delivery.to, into_muxed_id: muxedId, amount };
-  return { type, ...assetFields(delivery), from: source, to: delivery.to, to_muxed_id: muxedId, amount };
-}
-
-/**
- * One operation's transfers to one wallet, as the record that Horizon lists for it, so that one
- * set of rules reads both. Returns nothing for what only looks like a payment.
- */
-export function asPaymentRecord(
-  transfers: Transfer[],
-  position: bigint,
-  envelope: Envelope | Error,
-): Fields | undefined {
+  operationId: bigint,
+  { operations, innerHash, memo }: Envelope,
+): { arrival: Arrival; raw: unknown }[] {
+  const index = operationIndexOf(operationId);
+  if (index < 0 || index >= operations.length) throw new Unreadable(`its transaction has no operation ${index}`);
   // A path payment's trades come first, and its delivery is the last event.
-  const delivery = transfers.at(-1);
-  if (!delivery) return undefined;
-  const record = {
-    paging_token: String(position),
-    transaction_successful: true,
-    created_at: delivery.event.ledgerClosedAt,
-    transaction_hash: delivery.event.txHash,
-    events: transfers.map(({ event: { id, contractId, topic, value } }) => ({
-      id,
-      contractId,
-      topic,
-      value,
-    })),
-  };
-  try {
-    if (envelope instanceof Error) throw envelope;
-    const fields = movementFields(transfers, delivery, envelope, position);
-    const inner_transaction = envelope.innerHash ? { hash: envelope.innerHash } : undefined;
-    return (
-      fields &&
-      Object.assign(record, fields, { transaction: Object.assign({}, envelope.memo, { inner_transaction }) })
-    );
-  } catch (error) {
-    return { ...record, fault: (error as Error).message };
-  }
+  const [operation, delivery] = [operations[index], transfers.at(-1)];
+  if (!operation || !delivery) return [];
+  // The whole operation waits, since leaving one transfer out would give the others new ranks, and so new ids.
+  if (transfers.some(({ isGarbled }) => isGarbled)) throw new Unreadable("one of its events cannot be decoded");
+  const { source, destination, burnsAt } = operation;
+  // A holder's own burn pays no one. Inside another contract's call it cannot be told from a transfer.
+  if (burnsAt === delivery.event.contractId) return [];
+  // A path payment to someone else has filled one of the wallet's offers.
+  if (destination && destination.account !== delivery.to) return [];
+
+  const listedHash = matching(delivery.event, "txHash", TX_HASH);
+  const ledgerClosedAt = timeAt(delivery.event, "ledgerClosedAt");
+  const rankOf = ranker();
+  return (destination ? [delivery] : transfers).map((transfer) => {
+    const { type, from, asset = "" } = transfer;
+    const { amountStroops, muxedId } = paidIn(transfer);
+    // A call's burn may be no payment at all, so nothing may tie it to a customer.
+    const burns = !destination && type === "burn";
+    const caller = (): string | null => (type === "mint" ? null : matching({ from }, "from", ADDRESS));
+    const arrival: Arrival = {
+      txHash: innerHash ?? listedHash,
+      outerTxHash: innerHash ? listedHash : null,
+      operationId,
+      rank: rankOf(asset, burns),
+      ledgerClosedAt,
+      asset,
+      amountStroops,
+      sender: destination ? source : caller(),
+      muxedId: destination ? (destination.muxedId ?? null) : burns ? null : muxedId,
+      memoType: burns ? "none" : memo.memoType,
+      memo: burns ? null : memo.memo,
+    };
+    return { arrival, raw: rawOf(transfer) };
+  });
 }

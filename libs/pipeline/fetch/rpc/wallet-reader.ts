@@ -4,21 +4,25 @@ import { TX_HASH } from "../../../domain/stellar/patterns.ts";
 import { topicOf } from "../../../domain/stellar/scval.ts";
 import { ledgerEnd, ledgerOf } from "../../../domain/stellar/toid.ts";
 import { backoffMs, pause } from "../../../platform/loop/loop.ts";
-import type { SourceRecord } from "../../../platform/queues/jobs.ts";
+import { LRUCache } from "lru-cache";
+import { Unreadable } from "../../../domain/stellar/unreadable.ts";
+import type { Listed } from "../client/paging.ts";
 import type { Urgency } from "../client/budget.ts";
-import { type Provider, ProviderError } from "../client/provider.ts";
-import type { Page } from "../client/source.ts";
+import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
+import { type Page, type Query, sourceRecord } from "../client/source.ts";
 import { type ClassicCoverage, FEE_TOPICS } from "./classic-coverage.ts";
 import { callRpc } from "./client.ts";
 import { type Envelope, readEnvelope } from "./envelope.ts";
-import { readEvents } from "./events.ts";
-import { asPaymentRecord, type Transfer, transferIn } from "./transfers.ts";
+import { type EventPage, readEvents } from "./events.ts";
+import { arrivalsInTransfers, rawOf, type Transfer, transferIn } from "./transfers.ts";
 
 const ENVELOPES_AT_ONCE = 8;
 const ENVELOPE_TRIES = 5;
 /** Each operation costs a request, so a page is cut at the first ledger's end after this many. */
 const OPERATIONS_A_PAGE = 200;
-const REMEMBERED_ENVELOPES = 5000;
+const CACHED_ENVELOPES = 5000;
+/** A transaction that is listed but not served for this long becomes a dead letter, so that later ones flow. */
+const MAX_MISSING_MS = 10_000;
 /** This near the tip, fee events are asked for with the transfers, so that checking for them costs no request. */
 const TIP_LEDGERS = 3;
 const TIP_PAGE_LIMIT = 3000;
@@ -45,57 +49,44 @@ interface Operation {
 /** Finds payments in the unified asset events, and reads each one's envelope to tell it from its lookalikes. */
 export class WalletReader {
   /** A transaction never changes, so a page that failed halfway need not ask for these again. */
-  readonly #envelopes = new Map<string, Promise<Envelope | Error>>();
+  readonly #envelopes = new LRUCache<string, Promise<Envelope | Unreadable>>({ max: CACHED_ENVELOPES });
+  readonly #missingSince = new LRUCache<string, number>({ max: CACHED_ENVELOPES });
 
   constructor(
-    private readonly provider: Provider,
+    private readonly client: ProviderClient,
     private readonly passphrase: string,
     private readonly coverage: ClassicCoverage,
   ) {}
 
-  async read(
-    wallets: ReadonlySet<string>,
-    after: bigint,
-    { oldest, latest }: { oldest: number; latest: number },
-    urgency: Urgency,
-  ): Promise<Page> {
+  async read(query: Query, latest: number): Promise<Page> {
+    const { addresses, after, urgency } = query;
     const isAtTip = latest - ledgerOf(after) <= TIP_LEDGERS;
-    const listed = await readEvents(this.provider, {
-      filters: filtersFor(wallets, isAtTip),
-      after,
-      oldest,
-      urgency,
-      limit: isAtTip ? TIP_PAGE_LIMIT : undefined,
-      unit: "ledger",
-    });
-    const page = await this.#withClassicEvents(listed, after, isAtTip, urgency);
-    const all = this.#operationsIn(page.records, wallets);
+    const filters = filtersFor(addresses, isAtTip);
+    const pageLimit = isAtTip ? TIP_PAGE_LIMIT : undefined;
+    const listed = await readEvents(this.client, { ...query, filters, pageLimit, unit: "ledger" });
+    const { events, ...page } = await this.#withClassicEvents(listed, after, isAtTip, urgency);
+    const all = this.#operationsIn(events, addresses);
     const lastTaken = all[OPERATIONS_A_PAGE];
     const through = lastTaken ? ledgerEnd(ledgerOf(lastTaken.position)) : page.through;
-    if (this.#envelopes.size > REMEMBERED_ENVELOPES) this.#envelopes.clear();
     const limit = pLimit(ENVELOPES_AT_ONCE);
+    const taken = all.filter(({ position }) => position <= through && position <= query.through);
     const records = await limit
-      .map(
-        all.filter(({ position }) => position <= through),
-        async ({ position, wallet, txHash, transfers }) => ({
-          position,
-          wallet,
-          raw: asPaymentRecord(transfers, position, await this.#envelope(txHash, urgency)),
-        }),
-      )
+      .map(taken, async ({ position, wallet, txHash, transfers }) => {
+        const envelope = await this.#envelope(txHash, urgency);
+        return sourceRecord(wallet, { position, raw: { events: transfers.map(rawOf) } }, () => {
+          if (envelope instanceof Unreadable) throw envelope;
+          return arrivalsInTransfers(transfers, position, envelope);
+        });
+      })
       .finally(() => limit.clearQueue());
-    return {
-      ...page,
-      records: records.filter(({ raw }) => raw),
-      through,
-      hasMore: page.hasMore || through < page.through,
-    };
+    const payments = records.filter(({ record }) => record.arrivals?.length !== 0);
+    return { ...page, records: payments, through, hasMore: page.hasMore || through < page.through };
   }
 
   /** Cuts a page short of any ledger that may lack classic events. */
-  async #withClassicEvents(page: Page, after: bigint, hasFees: boolean, urgency: Urgency): Promise<Page> {
+  async #withClassicEvents(page: EventPage, after: bigint, hasFees: boolean, urgency: Urgency): Promise<EventPage> {
     if (page.through <= after) return page;
-    this.coverage.noteEvents(page.records.map(({ raw }) => raw));
+    this.coverage.noteEvents(page.events.map(({ raw }) => raw));
     const [from, to] = [ledgerOf(after + 1n), ledgerOf(page.through)];
     // Fees come first in a ledger, so a page that starts inside one lacks them.
     const scanned = hasFees && after === ledgerEnd(from - 1) ? to : 0;
@@ -103,19 +94,19 @@ export class WalletReader {
     if (checked.through === to) return page;
     if (checked.through >= from) {
       const through = ledgerEnd(checked.through);
-      const records = page.records.filter(({ position }) => position <= through);
-      return { ...page, records, through, hasMore: true };
+      const events = page.events.filter(({ position }) => position <= through);
+      return { ...page, events, through, hasMore: true };
     }
     const firstHeld = checked.unreadableThrough && checked.unreadableThrough + 1;
-    return { ...page, records: [], through: after, hasMore: firstHeld !== undefined, firstHeld };
+    return { ...page, events: [], through: after, hasMore: firstHeld !== undefined, firstHeld };
   }
 
-  #operationsIn(events: SourceRecord[], wallets: ReadonlySet<string>): Operation[] {
+  #operationsIn(events: Listed[], wallets: ReadonlySet<string>): Operation[] {
     const operations = new Map<string, Operation>();
     for (const { position, raw, after } of events) {
       const transfer = transferIn(raw, wallets, this.passphrase);
       if (!transfer) continue;
-      if (after !== undefined) throw new ProviderError(this.provider, "sent a transfer without an id");
+      if (after !== undefined) throw new ProviderError(this.client, "sent a transfer without an id");
       for (const wallet of transfer.to ? [transfer.to] : wallets) {
         const key = `${position} ${wallet}`;
         const txHash = String(transfer.event.txHash);
@@ -127,20 +118,21 @@ export class WalletReader {
     return [...operations.values()];
   }
 
-  #envelope(hash: string, urgency: Urgency): Promise<Envelope | Error> {
+  #envelope(hash: string, urgency: Urgency): Promise<Envelope | Unreadable> {
     const known = this.#envelopes.get(hash);
     if (known) return known;
     const asked = this.#fetchEnvelope(hash, urgency);
     this.#envelopes.set(hash, asked);
     const forget = (): boolean => this.#envelopes.delete(hash);
-    asked.then((envelope) => envelope instanceof Error && forget(), forget);
+    asked.then((envelope) => envelope instanceof Unreadable && forget(), forget);
     return asked;
   }
 
-  async #fetchEnvelope(hash: string, urgency: Urgency): Promise<Envelope | Error> {
-    if (!TX_HASH.test(hash)) return new Error("its transaction's hash cannot be read");
+  async #fetchEnvelope(hash: string, urgency: Urgency): Promise<Envelope | Unreadable> {
+    if (!TX_HASH.test(hash)) return new Unreadable("its transaction's hash cannot be read");
+    const { clock } = this.client;
     for (let tries = 1; tries <= ENVELOPE_TRIES; tries++) {
-      const { status, envelopeXdr } = await callRpc(this.provider, "getTransaction", { hash }, urgency);
+      const { status, envelopeXdr } = await callRpc(this.client, "getTransaction", { hash }, urgency);
       if (status === "SUCCESS") {
         try {
           return readEnvelope(
@@ -148,15 +140,16 @@ export class WalletReader {
             this.passphrase,
           );
         } catch (error) {
-          return new Error(`its transaction's envelope cannot be decoded: ${(error as Error).message}`);
+          return new Unreadable(`its transaction's envelope cannot be decoded: ${JSON.stringify((error as Error).message.slice(0, 200))}`);
         }
       }
       // A backend that is behind the one that listed the event does not know the transaction yet.
-      await pause(backoffMs(tries, 1000) / 5);
+      await pause(backoffMs(tries, 1000, clock) / 5, undefined, clock);
     }
-    throw new ProviderError(
-      this.provider,
-      `lists a transfer in ${hash.slice(0, 64)}, but not that transaction`,
-    );
+    const since = this.#missingSince.get(hash) ?? clock.now();
+    this.#missingSince.set(hash, since);
+    const problem = `lists a transfer in ${hash}, but not that transaction`;
+    if (clock.now() - since >= MAX_MISSING_MS) return new Unreadable(`the provider ${problem}`);
+    throw new ProviderError(this.client, problem);
   }
 }
