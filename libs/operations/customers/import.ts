@@ -4,7 +4,7 @@ import { formatAmount } from "../../domain/stellar/amount.ts";
 import { Refusal, refuseFields } from "../../platform/input/refusal.ts";
 import { isUniqueViolation } from "../../platform/log/postgres-errors.ts";
 import { audit } from "../../store/access/audit.ts";
-import { inTransaction, Rollback, type Transaction } from "../../store/db/database.ts";
+import { inTransaction, only, Rollback, type Transaction } from "../../store/db/database.ts";
 import { lookUpCustomers } from "../../store/deposits/addresses.ts";
 import { scanDeposits } from "../../store/deposits/deposit-lists.ts";
 import {
@@ -102,7 +102,7 @@ async function findMatches(tx: Transaction, wallet: Wallet): Promise<Imported["m
     quarantineReason: "unknown_customer",
     open: "without_dust",
   })) {
-    const customers = await lookUpCustomers(tx, streamId, held.map(routingOf));
+    const customers = only(await lookUpCustomers(tx, [{ streamId, routings: held.map(routingOf) }]));
     for (const deposit of held) {
       const { customerRef, quarantineReason } = attribute(deposit, wallet, customers);
       if (customerRef === null || quarantineReason !== null) continue;

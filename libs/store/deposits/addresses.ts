@@ -1,6 +1,6 @@
 import { and, asc, desc, eq, gt, lt, or, type SQL, sql } from "drizzle-orm";
 import type { Customer, Customers, Routing } from "../../domain/deposits/attribution.ts";
-import { anyOf, when } from "../db/conditions.ts";
+import { arrayOf, rowByKey, when } from "../db/conditions.ts";
 import { type Queryable, rowsOf, type Transaction } from "../db/database.ts";
 import { type Address, addresses } from "../schema/deposits.ts";
 
@@ -45,34 +45,63 @@ export const findAddress = async (
   filter: AddressFilter,
 ): Promise<Address | undefined> => (await selectAddresses(db, streamId, filter, 1))[0];
 
-/** Everyone that some payments could be for, in one query. With a time, only by the ids and texts that were known then. */
+interface Lookup<Key> {
+  streamId: number;
+  key: Key;
+  into: Map<Key, Customer>;
+}
+
+/**
+ * Everyone that some payments to some wallets could be for, in the order of `wanted`. It is one query, which
+ * reads at most one row a key. With a time, only by the ids and texts that were known then.
+ */
 export async function lookUpCustomers(
   db: Queryable,
-  streamId: number,
-  routings: Routing[],
+  wanted: { streamId: number; routings: Routing[] }[],
   knownAt?: Date,
-): Promise<Customers> {
-  const ids = routings.flatMap(({ id }) => id ?? []);
-  const texts = routings.flatMap(({ text }) => text ?? []);
-  const customers: Customers = { byId: new Map(), byMemoText: new Map() };
-  if (ids.length + texts.length === 0) return customers;
-  const known = (since: SQL): SQL => (knownAt ? sql`${since} < ${knownAt}` : sql`true`);
-  const memoText = sql`case when ${known(sql`coalesce(memo_text_added_at, created_at)`)} then memo_text end`;
-  const columns = sql`customer_ref as "customerRef", metadata, muxed_id, ${memoText} as memo_text`;
-  // The wallet is kept out of the index condition, or stale statistics can lead to a scan of all its customers.
-  const isOurs = sql`stream_id + 0 = ${streamId} and ${known(sql`created_at`)}`;
-  const rows = await rowsOf<Customer & { muxed_id: string; memo_text: string | null }>(
-    db,
-    sql`select ${columns} from addresses where muxed_id = ${anyOf(`{${ids.join()}}`, "numeric")} and ${isOurs}
-      union all
-      select ${columns} from addresses where memo_text = ${anyOf(texts, "text")} and ${isOurs}`,
+): Promise<Customers[]> {
+  const ids: Lookup<bigint>[] = [];
+  const texts: Lookup<string>[] = [];
+  const customers = wanted.map(({ streamId, routings }): Customers => {
+    const [byId, byMemoText] = [new Map<bigint, Customer>(), new Map<string, Customer>()];
+    for (const key of new Set(routings.map(({ id }) => id)))
+      if (key !== undefined) ids.push({ streamId, key, into: byId });
+    for (const key of new Set(routings.map(({ text }) => text)))
+      if (key !== undefined) texts.push({ streamId, key, into: byMemoText });
+    return { byId, byMemoText };
+  });
+  const lookups: Lookup<bigint | string>[] = [...ids, ...texts];
+  if (lookups.length === 0) return customers;
+
+  const select = (column: string, keys: SQL, part: Lookup<unknown>[], skipped: number, since: SQL): SQL =>
+    sql`select (n + ${skipped})::integer as n, customer_ref as "customerRef", metadata
+      from unnest(${keys}, ${arrayOf(`{${part.map(({ streamId }) => streamId).join()}}`, "integer")})
+          with ordinality as wanted(key, wallet, n),
+        lateral ${rowByKey("addresses", [column, "stream_id"], [sql`key`, sql`wallet`])}
+      where ${knownAt ? sql`${since} < ${knownAt}` : sql`true`}`;
+  const idKeys = arrayOf(`{${ids.map(({ key }) => key).join()}}`, "numeric");
+  const textKeys = arrayOf(
+    texts.map(({ key }) => key),
+    "text",
   );
-  for (const row of rows) {
-    customers.byId.set(BigInt(row.muxed_id), row);
-    if (row.memo_text !== null) customers.byMemoText.set(row.memo_text, row);
+  const selects = [
+    ids.length > 0 && select("muxed_id", idKeys, ids, 0, sql`created_at`),
+    texts.length > 0 &&
+      select("memo_text", textKeys, texts, ids.length, sql`greatest(memo_text_added_at, created_at)`),
+  ].filter((each) => each !== false);
+  for (const row of await rowsOf<Customer & { n: number }>(db, sql.join(selects, sql` union all `))) {
+    const lookup = lookups[row.n - 1];
+    lookup?.into.set(lookup.key, row);
   }
   return customers;
 }
+
+/** Of a row of `deposits`: its customer's metadata. */
+export const customerMetadata = sql<Customer["metadata"]>`(select metadata from ${rowByKey(
+  "addresses",
+  ["customer_ref", "stream_id"],
+  [sql`deposits.customer_ref`, sql`deposits.stream_id`],
+)})`;
 
 /** In any wallet. */
 export const customersWith = (

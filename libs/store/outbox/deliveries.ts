@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { anyOf, inMs } from "../db/conditions.ts";
+import { arrayOf, inMs, rowByKey } from "../db/conditions.ts";
 import { only, type Queryable, rowsOf, type Transaction } from "../db/database.ts";
 
 export interface Delivery {
@@ -14,12 +14,12 @@ export interface Delivery {
   lease: string;
 }
 
-const hasSeq = (deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
-  sql`event_seq = ${anyOf(`{${deliveries.map(({ eventSeq }) => eventSeq).join()}}`, "bigint")}`;
-
-/** The endpoint is kept out of the index condition, so that a long backlog is never scanned for a few rows. */
-export const isAmong = (endpointId: string, deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
-  sql`${hasSeq(deliveries)} and endpoint_id || '' = ${endpointId}`;
+/** Reads one row for each, however long the endpoint's backlog and however many endpoints an event is owed to. */
+export function isAmong(endpointId: string, deliveries: Pick<Delivery, "eventSeq">[]): SQL {
+  const seqs = arrayOf(`{${deliveries.map(({ eventSeq }) => eventSeq).join()}}`, "bigint");
+  return sql`deliveries.ctid = any(array(select found.ctid from unnest(${seqs}) wanted,
+    lateral ${rowByKey("deliveries", ["event_seq", "endpoint_id"], [sql`wanted`, sql`${endpointId}::text`])}))`;
+}
 
 /**
  * Still under the claim that they were sent by. An answer that outlives its claim settles nothing:

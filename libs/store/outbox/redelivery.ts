@@ -89,6 +89,7 @@ export const eventsAbout = (
 ): Promise<
   { id: string; type: string; body: string; owed: { endpoint_id: string; due_at: string | null }[] }[]
 > =>
+  // The sum keeps the planner from walking the primary key for the order.
   rowsOf(
     db,
     sql`select id, type, body, coalesce((select json_agg(owed) from (select endpoint_id, due_at from deliveries

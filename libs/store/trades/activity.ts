@@ -24,9 +24,14 @@ function hasTopic(text: string | undefined, at: number): SQL | undefined {
     : sql`replace(topics, '\\u0000', '\\ufffd')::json ->> ${at}::integer = ${text}`;
 }
 
+/** No other index would narrow such a filter, but stale statistics can lead the planner through the whole contract. */
+const needsPartyIndex = ({ only, creator, actor, type, topics }: EventFilter): boolean =>
+  only !== undefined && (creator ?? actor) !== undefined && (type ?? topics?.[0]) === undefined;
+
 const isFolded = ({ stream, foldedThrough }: Contract, filter: EventFilter): SQL | undefined =>
   and(
-    inSeries(stream),
+    // `isParty` names the contract too, in a way that no other index can use.
+    needsPartyIndex(filter) ? eq(contractEvents.epoch, stream.epoch) : inSeries(stream),
     lte(contractEvents.position, foldedThrough),
     hasTopic(filter.topics?.[0], 0),
     filter.only && isNotNull(contractEvents.type),

@@ -48,7 +48,7 @@ export function selectCreators(
   );
 }
 
-/** The largest first, and equal ones by address. */
+/** The largest first, and equal ones by address. A limit that the planner cannot see makes it walk the index. */
 export const selectHolders = (
   db: Queryable,
   { stream }: Contract,
@@ -61,7 +61,7 @@ export const selectHolders = (
     sql`select owner, balance from holdings
       where ${isParty("creator", creator, stream)} and balance > 0
         and ${after ? sql`(-balance, owner) > (-${after.balance}::numeric, ${after.owner})` : sql`true`}
-      order by -balance, owner limit ${limit}`,
+      order by -balance, owner limit (select ${limit}::integer)`,
   );
 
 /** The most valuable first. Keys with no known price count as worth nothing. */
@@ -78,7 +78,7 @@ export const selectHoldings = (
         select creator, balance, current_price, balance * coalesce(current_price, 0) as value
         from holdings, lateral (select current_price from creators
           where stream_id = ${stream.id} and creator = holdings.creator limit 1) priced
-        where owner = ${owner} and stream_id + 0 = ${stream.id} and balance > 0) held
+        where owner = ${owner} and stream_id = ${stream.id} and balance > 0) held
       where ${after ? sql`(-value, creator) > (-${after.value}::numeric, ${after.creator})` : sql`true`}
       order by -value, creator limit ${limit}`,
   );
