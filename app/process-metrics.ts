@@ -28,20 +28,20 @@ export function measureJobs(
 }
 
 export function measureProviders(registry: Registry, pools: () => SourcePool[]): void {
-  const members = (): SourcePool["members"] => pools().flatMap((pool) => pool.members);
+  const providers = (): SourcePool["members"] => pools().flatMap((pool) => pool.members);
   const common = { labelNames: ["provider"] as const, registers: [registry] };
   const counts = [
     [
       "landfall_provider_requests_total",
       "Requests that this process sent to a provider",
-      (member) => member.source.provider.requests,
+      (tracked) => tracked.source.provider.requests,
     ],
     [
       "landfall_provider_errors_total",
       "Requests of this process that a provider failed",
-      (member) => member.errors,
+      (tracked) => tracked.errors,
     ],
-  ] satisfies [string, string, (member: SourcePool["members"][number]) => number][];
+  ] satisfies [string, string, (tracked: SourcePool["members"][number]) => number][];
   for (const [name, help, countOf] of counts) {
     new Counter({
       name,
@@ -49,7 +49,7 @@ export function measureProviders(registry: Registry, pools: () => SourcePool[]):
       ...common,
       collect() {
         this.reset();
-        for (const member of members()) this.inc({ provider: member.name }, countOf(member));
+        for (const tracked of providers()) this.inc({ provider: tracked.name }, countOf(tracked));
       },
     });
   }
@@ -59,7 +59,9 @@ export function measureProviders(registry: Registry, pools: () => SourcePool[]):
     ...common,
     async collect() {
       const remaining = await Promise.all(
-        members().map(async ({ name, source }) => [name, await source.provider.budget.remaining()] as const),
+        providers().map(
+          async ({ name, source }) => [name, await source.provider.budget.remaining()] as const,
+        ),
       );
       this.reset();
       for (const [provider, count] of remaining) if (count !== undefined) this.set({ provider }, count);

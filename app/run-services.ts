@@ -5,7 +5,7 @@ import { describeError } from "../libs/platform/log/errors.ts";
 import { isDatabaseAway, isReadOnly } from "../libs/platform/log/postgres-errors.ts";
 import type { Closable } from "../libs/platform/loop/loop.ts";
 import { every, pause } from "../libs/platform/loop/loop.ts";
-import { NEWER_SCHEMA, schemaFault } from "../libs/store/db/migrations.ts";
+import { NEWER_SCHEMA, schemaError } from "../libs/store/db/migrations.ts";
 import { signOff } from "../libs/store/history/heartbeats.ts";
 import { bindNetwork } from "../libs/store/history/installation.ts";
 import type { ProcessContext } from "./context.ts";
@@ -19,11 +19,11 @@ const SCHEMA_INTERVAL_MS = 10_000;
 
 const unreachable = (error: unknown): string => `Postgres cannot be reached: ${describeError(error)}`;
 
-const databaseFault = ({ db }: ProcessContext): Promise<string | undefined> =>
-  schemaFault(db).catch(unreachable);
+const databaseError = ({ db }: ProcessContext): Promise<string | undefined> =>
+  schemaError(db).catch(unreachable);
 
 /** Postgres can go away just after the schema was checked. Another network is no reason to wait, and throws. */
-async function bindingFault({ db, passphrase, queues }: ProcessContext): Promise<string | undefined> {
+async function bindingError({ db, passphrase, queues }: ProcessContext): Promise<string | undefined> {
   try {
     await bindNetwork(db, passphrase);
     await queues.open();
@@ -38,10 +38,10 @@ async function bindingFault({ db, passphrase, queues }: ProcessContext): Promise
 /** A pod may start before its database or its migration, so it waits and says why. */
 async function waitForDatabase(context: ProcessContext, stop: AbortSignal): Promise<void> {
   for (let reported: string | undefined; !stop.aborted; await pause(1000, stop)) {
-    const fault = (await databaseFault(context)) ?? (await bindingFault(context));
-    if (!fault) return;
-    if (fault !== reported) context.log.warn(fault);
-    reported = fault;
+    const reason = (await databaseError(context)) ?? (await bindingError(context));
+    if (!reason) return;
+    if (reason !== reported) context.log.warn(reason);
+    reported = reason;
   }
 }
 
@@ -71,8 +71,8 @@ export async function runServices(
 
   const server = createServer(log);
   const whyUnready = async (): Promise<string | undefined> => {
-    const fault = await databaseFault(context);
-    if (fault) return fault;
+    const reason = await databaseError(context);
+    if (reason) return reason;
     if (!running || stop.aborted) return stop.aborted ? "Shutting down." : "Starting.";
     // The API alone can do without Redis.
     return hasWorkers && context.queues.redis.status !== "ready" ? "Redis cannot be reached." : undefined;
@@ -93,9 +93,9 @@ export async function runServices(
     ];
     // What this version writes may be wrong for a newer schema, and whatever it leaves undone is done by the next.
     const watchSchema = async (): Promise<void> => {
-      const fault = workers.length > 0 && (await schemaFault(db));
-      if (fault !== NEWER_SCHEMA) return;
-      log.error(`${fault} Its work has stopped.`);
+      const reason = workers.length > 0 && (await schemaError(db));
+      if (reason !== NEWER_SCHEMA) return;
+      log.error(`${reason} Its work has stopped.`);
       context.queues.memory.stopWaiting();
       await Promise.allSettled(workers.splice(0).map((part) => part.close()));
     };

@@ -101,7 +101,7 @@ export async function fill(rig: Rig, deposits: number, receiverUrl: string): Pro
   };
   await Promise.all([addDeposits(), addTrades()]);
   await compactTallies(rig.context.db);
-  await rig.settle();
+  await rig.vacuum();
   return cast;
 }
 

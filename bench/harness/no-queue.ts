@@ -11,7 +11,7 @@ export async function timeWithoutQueues(
   expected: number,
   baselinePerSecond: number,
 ): Promise<void> {
-  await rig.settle();
+  await rig.vacuum();
   const { count, seconds } = await runBaseline("no-queue", {
     environment: rig.environment,
     address,

@@ -106,7 +106,7 @@ export class Rig {
   }
 
   /** So that each contestant starts with fresh statistics and no writes owed to the disk. */
-  async settle(): Promise<void> {
+  async vacuum(): Promise<void> {
     await this.sql("vacuum analyze");
     await this.sql("checkpoint");
   }

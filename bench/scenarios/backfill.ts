@@ -20,7 +20,7 @@ export async function backfill(servers: Servers, size = 100_000): Promise<void> 
   await Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     provider.faults.delayMs = PAGE_MS;
-    await rig.settle();
+    await rig.vacuum();
     await rig.start(INGEST_SERVICES);
     const lastLedger = chain.latestLedger;
     const newDeposit = async (): Promise<number> => {

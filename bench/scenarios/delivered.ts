@@ -13,7 +13,7 @@ export async function delivered(servers: Servers, size = 100_000): Promise<void>
   await Rig.with(servers, { STELLAR_HORIZON_URL: backlog.provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
     await addEndpoints(rig, receiver.url, 1);
-    await rig.settle();
+    await rig.vacuum();
     await rig.start([...INGEST_SERVICES, "webhook-dispatch"]);
     receiver.arrivals.clear();
     const { seconds, cpuMs } = await rig.measure(async () => {

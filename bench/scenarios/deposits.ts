@@ -22,7 +22,7 @@ export function seedLoop(
   } = backlog;
   return Rig.with(servers, { STELLAR_HORIZON_URL: provider.url }, async (rig) => {
     await addCustomers(rig, backlog);
-    await rig.settle();
+    await rig.vacuum();
     const { count, seconds } = await runBaseline("deposit-loop", {
       databaseUrl: String(rig.environment.DATABASE_URL),
       horizonUrl: provider.url,
@@ -44,7 +44,7 @@ export async function catchUp(
 ): ReturnType<Rig["measure"]> {
   const { chain, wallets, payments } = backlog;
   await addCustomers(rig, backlog);
-  await rig.settle();
+  await rig.vacuum();
   await rig.start(INGEST_SERVICES, source);
   const measured = await rig.measure(async () => {
     await resumeWallets(rig, backlog);

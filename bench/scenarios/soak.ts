@@ -14,7 +14,7 @@ import { Rig, type Servers } from "../harness/rig.ts";
 
 const LEDGER_MS = 5000;
 /** V8 compacts each heap once in a process's first minute and a half, which is part of starting. */
-const SETTLING_SECONDS = 90;
+const COOLDOWN_SECONDS = 90;
 
 /** Every service, watching one wallet and one contract. `closeLedgers` closes them in real time, each with so much traffic. */
 async function whileWatching(
@@ -64,7 +64,7 @@ async function whileWatching(
 export function idle(servers: Servers, seconds = 60): Promise<void> {
   console.log("Idle: every service in its own process, while empty ledgers close");
   return whileWatching(servers, async (rig, closeLedgers) => {
-    await closeLedgers(SETTLING_SECONDS, 0);
+    await closeLedgers(COOLDOWN_SECONDS, 0);
     const measured = await rig.measure(() => closeLedgers(seconds, 0));
     const share = (names: readonly string[]): string =>
       `${(names.reduce((sum, name) => sum + (measured.cpuMs[name] ?? 0), 0) / measured.seconds / 10).toFixed(2)}%`;

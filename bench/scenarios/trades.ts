@@ -11,7 +11,7 @@ async function contest(servers: Servers, label: string, size: number, skew: numb
   const source = { STELLAR_SOROBAN_RPC_URL: provider.rpcUrl };
   const added = { contract_id: contract, start_ledger: chain.firstLedger };
   const baselinePerSecond = await Rig.with(servers, source, async (rig) => {
-    await rig.settle();
+    await rig.vacuum();
     const input: TradeLoopInput = {
       databaseUrl: String(rig.environment.DATABASE_URL),
       rpcUrl: provider.rpcUrl,

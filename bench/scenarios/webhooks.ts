@@ -24,7 +24,7 @@ function contest(
     await addEndpoints(rig, receiver.url, endpoints);
     await writeEvents(rig, events);
     const release = await holdBack(rig);
-    await rig.settle();
+    await rig.vacuum();
     const input: DeliveryLoopInput = {
       databaseUrl: String(rig.environment.DATABASE_URL),
       url: receiver.url,

@@ -23,7 +23,7 @@ function tokenIn(request: FastifyRequest, schemes: string[]): string | undefined
   return login.slice(login.indexOf(":") + 1);
 }
 
-/** A browser sends a remembered password with requests that other sites start. */
+/** A browser sends a saved password with requests that other sites start. */
 function isCrossSite({ headers }: FastifyRequest): boolean {
   const site = headers["sec-fetch-site"];
   if (site !== undefined) return site !== "same-origin";

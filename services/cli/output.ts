@@ -14,7 +14,7 @@ export function say(line = ""): void {
   process.stdout.write(`${escapeControls(line)}\n`);
 }
 
-export function complain(message: string): void {
+export function printError(message: string): void {
   process.stderr.write(`${redact(message).trimEnd().split("\n").map(escapeControls).join("\n")}\n`);
 }
 

@@ -1,6 +1,6 @@
 import { Argument, Command } from "commander";
 import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
-import { complain } from "./output.ts";
+import { printError } from "./output.ts";
 
 /** A command's code is loaded only when it runs, which keeps `--help` quick. */
 function lazy<Name extends string>(
@@ -45,7 +45,7 @@ const withRangeOptions = (command: Command): Command =>
 
 export const program = new Command("landfall")
   .description("Turns Stellar payments and Soroban contract events into Postgres rows and signed webhooks.")
-  .configureOutput({ writeErr: complain });
+  .configureOutput({ writeErr: printError });
 
 withWalletOptions(program.command("start"))
   .description("run everything, on private local servers if none are configured")

@@ -33,7 +33,7 @@ export function withDatabase<Result>(
   needs: Need[],
   work: (operator: Operator) => Promise<Result>,
 ): Promise<Result> {
-  // A command reports its own faults in words, so the log would only repeat them.
+  // A command reports its own errors in words, so the log would only repeat them.
   return withContext({ ...adminEnvironment(), LOG_LEVEL: "silent" }, needs, async (context) => {
     await requireSchema(context.db);
     if (needs.includes("STELLAR_NETWORK")) await bindNetwork(context.db, context.passphrase);

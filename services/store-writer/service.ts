@@ -4,7 +4,7 @@ import { every } from "../../libs/platform/loop/loop.ts";
 import { endStuckStatements } from "../../libs/store/db/copy.ts";
 import { compactTallies } from "../../libs/store/deposits/deposit-totals.ts";
 import { forgetDeadInstances } from "../../libs/store/history/heartbeats.ts";
-import { placeBatches } from "../../libs/store/outbox/feed.ts";
+import { sequenceBatches } from "../../libs/store/outbox/feed.ts";
 
 const HOUSEKEEPING_INTERVAL_MS = 5000;
 
@@ -34,7 +34,7 @@ export const service: Service = {
     });
     const housekeeping = every(HOUSEKEEPING_INTERVAL_MS, "housekeeping", log, async () => {
       await endStuckStatements(db);
-      await placeBatches(db);
+      await sequenceBatches(db);
       await compactTallies(db);
       await forgetDeadInstances(db);
     });

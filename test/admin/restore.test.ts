@@ -31,12 +31,12 @@ test("with an older dump under running services and Redis ahead, the same ids co
   const unmarked = (rows) => rows.map((row) => ({ ...row, possibly_settled: false }));
   expect(unmarked(await world.deposits())).toEqual(deposits);
   expect(await feedIds(world)).toEqual(events);
-  // The feed is as long as it was, and still the newer cursor does not pass for a place in it.
+  // The event feed is as long as it was, and still the newer cursor does not pass for one of its own.
   expect((await world.api.get(`/v1/events?cursor=${newerCursor}`)).status).toBe(410);
   expect((await world.api.get(`/v1/events?cursor=${olderCursor}`)).body.data).toHaveLength(3);
 });
 
-test("an answer to a request from before a restore does not settle another event", async () => {
+test("an answer to a request from before a restore does not mark another event as delivered", async () => {
   const world = await startOutbox({ WEBHOOK_CONCURRENCY: "1", WEBHOOK_RETRY_SCHEDULE: "20ms" });
   const receiver = await startReceiver(world);
   const restore = await backUp(world);

@@ -9,7 +9,7 @@ const rowCounts = (world) =>
     ),
   );
 
-test("bad input gets a problem naming the field and the fault, and stores nothing", async () => {
+test("bad input gets a problem naming the field and the error, and stores nothing", async () => {
   const world = await startWorld({ services: ["api"] });
   const wallet = await world.addWallet();
   const { muxed_address } = await world.addCustomer(wallet, "ada", { muxed_id: "1", memo_text: "rent" });
@@ -18,7 +18,7 @@ test("bad input gets a problem naming the field and the fault, and stores nothin
   const typo = account.slice(0, -1) + (account.endsWith("A") ? "B" : "A");
   const before = await rowCounts(world);
 
-  for (const [path, body, field, fault, status = 400] of [
+  for (const [path, body, field, error, status = 400] of [
     ["/v1/wallets", {}, "account", /required/],
     ["/v1/wallets", { account: typo }, "account", /checksum/],
     ["/v1/wallets", { account: muxed_address }, "account", /muxed/],
@@ -41,7 +41,7 @@ test("bad input gets a problem naming the field and the fault, and stores nothin
     const answer = await (body ? world.api.post(path, body) : world.api.get(path));
     expect.soft(answer, JSON.stringify(body ?? path)).toMatchObject({
       status,
-      body: { status, errors: [{ field, message: expect.stringMatching(fault) }] },
+      body: { status, errors: [{ field, message: expect.stringMatching(error) }] },
     });
   }
   expect(await rowCounts(world)).toEqual(before);

@@ -45,7 +45,7 @@ const atTable =
     };
   };
 
-/** Leaves webhooks unanswered. One counts as delivered only if its sender lives to hear the answer. */
+/** Leaves webhooks unanswered. One counts as delivered only if its sender lives to get the answer. */
 function atReceiver({ env, receiver, traffic }, replicas) {
   const { WEBHOOK_CONCURRENCY } = loadSettings(env, []);
   const { answer } = receiver;

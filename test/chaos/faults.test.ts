@@ -11,14 +11,14 @@ const REPLICAS = 2;
 const RECOVERY_MS = 60_000;
 const SHOWN_FINDINGS = 20;
 
-// A seed fixes the order of the faults and feeds the traffic. Timing between processes still varies.
+// A seed fixes the order of the faults and the traffic. Timing between processes still varies.
 const seeds = (process.env.CHAOS_SEEDS || process.env.CHAOS_SEED || "1").split(",").map(Number);
 const seconds = Number(process.env.CHAOS_SECONDS || 0);
 if (![...seeds, seconds].every(Number.isSafeInteger)) {
   throw new Error("CHAOS_SECONDS must be a whole number, and CHAOS_SEEDS whole numbers separated by commas");
 }
 
-/** Two wallets are read one by one, and four through the shared feed. */
+/** Two wallets are read one by one, and four through the network payments. */
 const shapeOf = (seed) => ({ wallets: seed % 2 === 0 ? 2 : 4, depth: seed % 3 === 0 ? 3 : 0 });
 
 /** The documented receiver fails while the API is down, and the default waits soon outgrow the time to recover. */

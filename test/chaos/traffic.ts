@@ -51,7 +51,7 @@ export async function prepareTraffic({ api, chain, owned }, walletCount) {
     /** Closes a ledger of those, and of the market's own calls. */
     close: (length) =>
       chain.close([...traffic.unordered(length), ...several(Math.ceil(length / 4), market.next)]),
-    /** More than a page: of each wallet, or of the feed that more than two of them share. */
+    /** More than a page: of each wallet, or of the network payments, which are read for more than two. */
     closeBacklog: () => traffic.close(Math.ceil(BACKLOG / (wallets.length > 2 ? wallets.length : 1))),
     start(intervalMs = LEDGER_INTERVAL_MS) {
       timer = setInterval(() => traffic.close(chain.random.int(1 + 8 / wallets.length)), intervalMs);

@@ -18,7 +18,7 @@ export async function verdictOn(run, withinMs) {
   return [...unfinished, ...(await findingsOf(run, TRUTH_CHECKS))];
 }
 
-/** As `verdictOn`, but gives the verifier the rest of the time: it mends what no cursor shows as owed. */
+/** As `verdictOn`, but gives the verifier the rest of the time: it fixes what no cursor shows as owed. */
 export async function finalVerdictOn(run, withinMs) {
   const deadline = Date.now() + withinMs;
   let findings = [];

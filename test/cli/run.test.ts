@@ -14,7 +14,7 @@ async function freePort() {
   return port;
 }
 
-test("run reports every faulty setting together, and starts no servers of its own", async () => {
+test("run reports every invalid setting together, and starts no servers of its own", async () => {
   const cwd = scratchFolder();
   onTestFinished(() => rmSync(cwd, { recursive: true }));
   const env = { REDIS_URL: "reddis://:hunter2@127.0.0.1", PORT: "80a", SECRET_KEY: "hunter2" };

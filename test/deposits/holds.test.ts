@@ -43,7 +43,7 @@ test("the start moves later while nothing has been read, and not afterwards", as
 test.for([
   ["an amount", { amount: "?" }],
   ["a position", { paging_token: "?", id: "?" }],
-])("a dismissed dead letter without %s is not credited once the provider is mended", async ([, damage]) => {
+])("a dismissed dead letter without %s is not credited once the provider is fixed", async ([, damage]) => {
   const { world, wallet, pay } = await startShop();
   const { hash } = pay();
   mangle(world, hash, damage);

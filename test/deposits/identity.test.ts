@@ -18,7 +18,7 @@ test("the ids of a deposit and of its credit never change", () => {
   expect(eventId(id, "deposit.credited")).toBe("evt_d5b3b11ef31501f3b700b835895f368a_credited");
 });
 
-test("an id depends on each part of the identity, and not on the place in the ledger", () => {
+test("an id depends on each part of the identity, and not on the position", () => {
   const idWith = (changes) => depositId(PUBNET, WALLET, { ...arrival, ...changes });
   const ids = [
     idWith({}),

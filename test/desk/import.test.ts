@@ -61,13 +61,13 @@ concurrently("a file as people save it gives the same customers as a clean one",
     expect((await upload(file)).body, how).toMatchObject({ rows: 3, unchanged: 3 });
 });
 
-concurrently("faults come together, by line, and no row is imported", async () => {
+concurrently("errors come together, by line, and no row is imported", async () => {
   const { upload, customers } = await startDesk();
   await upload(CLEAN);
   const before = await customers();
   // More than one batch, so that sound rows have reached Postgres by then.
   const sound = Array.from({ length: 2500 }, (_, at) => `c${at},${5000 + at},,`);
-  const faulty = [
+  const invalid = [
     ["c0,1,,", 'customer_ref "c0" is also on line 4'],
     ["e,5001,,", 'muxed_id "5001" is also on line 5'],
     ["f,1001,,", 'muxed_id "1001" belongs to "alice"'],
@@ -88,17 +88,17 @@ concurrently("faults come together, by line, and no row is imported", async () =
     ['p,10,,"Pat\nq,11,,"Quinn"', "runs on into the next rows"],
   ];
   const rows = ["customer_ref,muxed_id,memo_text,name", 'd,12,,"two\nlines"', ...sound];
-  const refused = await upload([...rows, ...faulty.map(([row]) => row)].join("\n"));
+  const refused = await upload([...rows, ...invalid.map(([row]) => row)].join("\n"));
   expect(refused.status).toBe(400);
   expect(refused.body.errors).toEqual([
-    ...faulty.map(([, why], at) => ({ field: `line ${2504 + at}`, message: expect.stringContaining(why) })),
-    { field: "file", message: "has faults. Nothing was imported" },
+    ...invalid.map(([, why], at) => ({ field: `line ${2504 + at}`, message: expect.stringContaining(why) })),
+    { field: "file", message: "has errors. Nothing was imported" },
   ]);
   expect(await customers()).toEqual(before);
 
   expect(faultsIn(await upload(`customer_ref\n${"same\n".repeat(251)}`)).slice(199)).toEqual([
     'line 202: customer_ref "same" is also on line 2',
-    "file: has 50 more faults. Nothing was imported",
+    "file: has 50 more errors. Nothing was imported",
   ]);
 });
 
@@ -200,7 +200,7 @@ concurrently("what exporters write for no value, or around one, is read as meant
     { customer_ref: "NULL", muxed_id: "9", memo_text: "A-1", metadata: null },
   ]);
 
-  for (const [row, fault] of [
+  for (const [row, error] of [
     ...none.map((cell) => [`${cell},,,,x`, "customer_ref is empty"]),
     ["#N/A,,,,", "spreadsheet's error"],
     ["d,#N/A,,,", "spreadsheet's error"],
@@ -211,7 +211,7 @@ concurrently("what exporters write for no value, or around one, is read as meant
     ['d,,,=T("1"),', "is a formula"],
   ])
     expect(faultsIn(await upload(`${header}\n${row}`)), row).toEqual([
-      expect.stringContaining(fault),
+      expect.stringContaining(error),
       expect.stringContaining("Nothing was imported"),
     ]);
 });

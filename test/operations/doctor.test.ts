@@ -39,7 +39,7 @@ concurrently("a sound installation passes, and its receiver is sent nothing", as
 });
 
 concurrently(
-  "faulty settings are all named, without their values, and the rest is still checked",
+  "invalid settings are all named, without their values, and the rest is still checked",
   async () => {
     const world = await startWorld({ services: [] });
     const env = { DATABASE_URL: "mysql://u:hunter2@127.0.0.1", SECRET_KEY: "hunter2", STELLAR_NETWORK: "" };

@@ -28,11 +28,11 @@ async function leaks(world, printed) {
   shown.redisKeys = await world.redis.keys("*");
   for (const [name, queue] of Object.entries(world.context.queues.byName))
     shown[name] = await queue.getJobs();
-  return Object.entries(shown).flatMap(([place, value]) =>
+  return Object.entries(shown).flatMap(([output, value]) =>
     JSON.stringify(value, null, 1)
       .split("\n")
       .filter((line) => ANY_KEY.test(line))
-      .map((line) => `${place}: ${line.trim()}`),
+      .map((line) => `${output}: ${line.trim()}`),
   );
 }
 

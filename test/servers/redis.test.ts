@@ -77,7 +77,7 @@ concurrently("installations on one Redis leave each other's jobs, and another pr
   const idle = await startWorld({ services: ["api", "poller"] });
   const { REDIS_URL } = idle.env;
   const foreign = new Queue("deliveries", { connection: idle.redis });
-  await foreign.add("parcel", {});
+  await foreign.add("job", {});
   idle.pay(await idle.addWallet());
   await eventually(() => boardJobs(idle, "raw", "waiting")).toHaveLength(1);
 
@@ -122,16 +122,16 @@ concurrently("a subscriber whose connection has gone silent listens again", asyn
   const relay = await startRelay(world.env.REDIS_URL);
   onTestFinished(relay.close);
   const { context } = await world.start(["api"], { REDIS_URL: relay.url });
-  let heard = 0;
-  onTestFinished(context.queues.onStreamsChanged(() => heard++).close);
+  let received = 0;
+  onTestFinished(context.queues.onStreamsChanged(() => received++).close);
   const wake = () => {
     world.context.queues.wakePollers();
-    return heard;
+    return received;
   };
   await eventually(wake).toBeGreaterThan(0);
   relay.silence();
   // What was already past the relay arrives first.
   await new Promise((resolve) => setTimeout(resolve, 500));
-  heard = 0;
+  received = 0;
   await eventually(wake, 50_000).toBeGreaterThan(0);
 });

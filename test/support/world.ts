@@ -13,7 +13,7 @@ import { openContext, startInstance } from "./services.ts";
 
 export { eventually };
 
-/** For tests of a fault that the verifier would mend by itself. */
+/** For tests of a fault that the verifier would fix by itself. */
 export const WITHOUT_VERIFIER = SERVICE_NAMES.filter((name) => name !== "verifier");
 
 /** One test's own Landfall: databases, a simulated network and services. Call it inside the test. */

@@ -92,7 +92,7 @@ test("a rebuild leaves alone the dead letters of events that read as before", as
   const bought = buy(contract, { creator: creators[0], buyer: traders[0], pricePaid: 1n });
   const misfit = { ...BUY, topics: ["note"], amount: "data" };
   await watch({ mapping: { events: [misfit] } });
-  // The fault quotes the start of the value, and the cut falls inside a character.
+  // The cause quotes the start of the value, and the cut falls inside a character.
   emit(bought, { contract, topics: [symbol("note")], value: nativeToScVal("🙂".repeat(60)) });
   await caughtUp();
   const [{ id }] = await world.api.all("/v1/dead-letters");

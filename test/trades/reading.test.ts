@@ -64,7 +64,7 @@ test("pruned history is a gap that makes holdings incomplete, until a provider h
   expect((await get(`/creators/${creators[0]}`)).holdings_complete).toBe(true);
 });
 
-test("an undecodable event is kept and alarmed, stops nothing, and is mended by redeliver-job", async () => {
+test("an undecodable event is kept and alarmed, stops nothing, and is fixed by redeliver-job", async () => {
   const market = await startMarket();
   const { world, chain, relay, contract, call, emit, watch, caughtUp, get, all, truth } = market;
   const [[creator], [buyer]] = [market.creators, market.traders];

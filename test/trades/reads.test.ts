@@ -149,14 +149,14 @@ test("trades and raw events reach the endpoints of their contract or creator", a
   await caughtUp();
   await eventually(() => world.sql("select from deliveries")).toEqual([]);
 
-  const heard = (receiver) =>
+  const received = (receiver) =>
     receiver
       .events()
       .map(({ type, data }) => `${type} ${data.price}`)
       .sort();
-  expect(heard(byContract)).toEqual(["trade.bought 1", "trade.bought 2", "trade.sold 4"]);
-  expect(heard(byCreator)).toEqual(["trade.bought 1", "trade.bought 3", "trade.sold 4"]);
-  expect(heard(byBoth)).toEqual(["trade.bought 1", "trade.sold 4"]);
+  expect(received(byContract)).toEqual(["trade.bought 1", "trade.bought 2", "trade.sold 4"]);
+  expect(received(byCreator)).toEqual(["trade.bought 1", "trade.bought 3", "trade.sold 4"]);
+  expect(received(byBoth)).toEqual(["trade.bought 1", "trade.sold 4"]);
   expect(byBoth.events("trade.sold").map(({ data }) => data)).toEqual(await all("/activity?type=KEY_SOLD"));
   expect(raw.events().map(({ data }) => data)).toEqual(await all("/events?topic=sell"));
   // The buys came while no endpoint took raw events.

@@ -3,7 +3,7 @@ import { startReceiver } from "../support/receiver.ts";
 import { eventually } from "../support/world.ts";
 import { announcements, cliJson, modelsOf, startMarket } from "./support.ts";
 
-test("rebuild mends the read models while a reader sees only whole data, and sends nothing again", async () => {
+test("rebuild fixes the read models while a reader sees only whole data, and sends nothing again", async () => {
   const market = await startMarket();
   const { world, contract, creators, trade, watch, caughtUp, get, truth } = market;
   trade(2100);

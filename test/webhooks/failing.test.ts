@@ -104,14 +104,14 @@ test.each([
   const receiver = await startReceiver(world);
   const isPoison = (id) => id.includes("poison");
   receiver.answer = ({ event }) => (isPoison(event.id) ? 422 : 200);
-  const isSettled = async () =>
+  const isIdle = async () =>
     (
       await world.sql(`select is_failing or (failures_since is null
-        and not exists (select from deliveries where due_at is not null)) as settled from endpoints`)
-    )[0].settled;
+        and not exists (select from deliveries where due_at is not null)) as idle from endpoints`)
+    )[0].idle;
   for (const batch of [...batches, ["evt_later"]]) {
     await publish(world, ...batch);
-    await eventually(isSettled).toBe(true);
+    await eventually(isIdle).toBe(true);
   }
 
   const poison = batches.flat().filter(isPoison);

@@ -8,7 +8,7 @@ import { eventsNamed, numbered, publish, startOutbox } from "./support.ts";
 const pageAfter = (world, cursor) => world.api.must("GET", `/v1/events${cursor ? `?cursor=${cursor}` : ""}`);
 const idsOf = (events) => events.map(({ id }) => id);
 
-test("the feed has the webhook bodies, oldest first, in pages of any size", async () => {
+test("the event feed has the webhook bodies, oldest first, in pages of any size", async () => {
   const world = await startOutbox();
   expect(await pageAfter(world)).toEqual({ data: [], next_cursor: null });
   const receiver = await startReceiver(world);

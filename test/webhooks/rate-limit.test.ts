@@ -7,7 +7,7 @@ import { acceptedIds, isFailing, numbered, publish, requestsFor, startOutbox } f
 
 const refusals = (count, fields = {}) => Array(count).fill({ throttles: 0, retryAfterMs: 0, ...fields });
 
-test("the limit settles near the receiver's, and is lifted when that goes", () => {
+test("the limit levels off near the receiver's, and is lifted when that goes", () => {
   let rate = 1;
   const runSecond = (capacity) => {
     const accepted = Math.min(capacity, Math.floor(rate));

@@ -29,7 +29,7 @@ export type ServerSpec = {
 export const SERVER_ENV = { PATH: process.env.PATH, LC_ALL: "C" };
 
 /** Long enough to replay a full write-ahead log after a crash. */
-const PATIENCE_MS = 300_000;
+const TIMEOUT_MS = 300_000;
 
 /**
  * The shell becomes the server and leaves behind a watcher on stdin, which the kernel closes however
@@ -82,8 +82,10 @@ async function launch({ name, folder, account, crashSignal, prepare }: ServerSpe
   child.unref();
 
   const readLog = (): string => readFileSync(logPath, "utf8");
-  const settled = await waitUntil(() => !isRunning(child) || /ready to accept connections/i.test(readLog()));
-  if (settled && isRunning(child)) return child;
+  const isDecided = await waitUntil(
+    () => !isRunning(child) || /ready to accept connections/i.test(readLog()),
+  );
+  if (isDecided && isRunning(child)) return child;
   await end(child, crashSignal);
   const tail = readLog().trimEnd().split("\n").slice(-15).join("\n");
   throw new Error(`${name} did not start. The end of ${logPath}:\n${tail}`);
@@ -101,7 +103,7 @@ function isRunning(child: ChildProcess): boolean {
 }
 
 async function waitUntil(condition: () => boolean): Promise<boolean> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   while (!condition()) {
     if (Date.now() > deadline) return false;
     await sleep(20);

@@ -11,7 +11,7 @@ export function parseU64(text: unknown): bigint | undefined {
 }
 
 /** Says why text is not an account. It never quotes the text, which may be a secret key. */
-export function accountFault(text: string): string | undefined {
+export function accountError(text: string): string | undefined {
   if (StrKey.isValidEd25519PublicKey(text)) return undefined;
   if (/^\s*S[A-Z2-7]{40,}/i.test(text)) {
     return "is a secret key. Give the public account (G...), and consider replacing the key";
@@ -23,13 +23,13 @@ export function accountFault(text: string): string | undefined {
     : "must be a Stellar account: 56 capitals and digits, starting with G";
 }
 
-export function assetFault(text: string): string | undefined {
+export function assetError(text: string): string | undefined {
   if (text === "native") return undefined;
   const [code = "", issuer, ...rest] = text.split(":");
   if (issuer === undefined || rest.length > 0) return 'must be "native" (XLM) or "CODE:ISSUER"';
   if (!/^[A-Za-z0-9]{1,12}$/.test(code)) return "must have a code of 1 to 12 letters and digits";
-  const fault = accountFault(issuer);
-  return fault && `has an issuer that ${fault}`;
+  const error = accountError(issuer);
+  return error && `has an issuer that ${error}`;
 }
 
 export function muxedAddress(account: string, id: bigint): string {
@@ -45,7 +45,7 @@ export function parseMuxedAddress(text: unknown): { account: string; id: bigint 
   return { account: StrKey.encodeEd25519PublicKey(payload.subarray(0, 32)), id: payload.readBigUInt64BE(32) };
 }
 
-export const contractFault = (text: string): string | undefined =>
+export const contractError = (text: string): string | undefined =>
   StrKey.isValidContract(text)
     ? undefined
     : "must be a contract id: 56 capitals and digits, starting with C, with no typo";

@@ -19,7 +19,7 @@ export interface CreatorState {
 /** Why a creator's holdings may differ from the contract's own. Empty when they are complete. */
 export function incompleteReasons(
   { stream, mapping, foldedThrough, needsRebuild }: FoldState,
-  hasFaultyEvents: boolean,
+  hasUnreadableEvents: boolean,
   creator: CreatorState | undefined,
 ): string[] {
   const seesRegistrations = mapping.events.some(({ type }) => type === "CREATOR_REGISTERED");
@@ -31,7 +31,7 @@ export function incompleteReasons(
     ...(creator?.unseen ?? []),
     ...(lacksItsStart || isBackfilling ? ["started_mid_history"] : []),
     ...(stream.gaps.length + stream.acceptedGaps.length > 0 ? ["gap"] : []),
-    ...(hasFaultyEvents ? ["undecodable_event"] : []),
+    ...(hasUnreadableEvents ? ["undecodable_event"] : []),
     ...(needsRebuild ? ["rebuild_pending"] : []),
   ];
 }

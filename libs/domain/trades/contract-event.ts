@@ -6,10 +6,10 @@ import { operationIndexOf } from "../stellar/toid.ts";
 import { isFields, matching, timeAt, unreadable } from "../stellar/unreadable.ts";
 
 export interface ContractEvent {
-  /** 32 hex digits, from the transaction's hash and the place in it. */
+  /** 32 hex digits, from the transaction's hash and the operation's and event's indexes in it. */
   id: string;
   position: bigint;
-  /** Its place among the events of its operation. */
+  /** Its index among the events of its operation. */
   eventIndex: number;
   txHash: string;
   ledgerClosedAt: string;
@@ -21,7 +21,7 @@ export interface ContractEvent {
 }
 
 /** Fee events sit at marks before and after all transactions, in an order that depends on the others. */
-function placeInTransaction(position: bigint, index: number): string {
+function indexesInTransaction(position: bigint, index: number): string {
   const transaction = ((position - 1n) >> 12n) & 0xfffffn;
   if (transaction === 0n) return "charge";
   return transaction === 0xfffffn ? "refund" : `${operationIndexOf(position)} ${index}`;
@@ -48,10 +48,10 @@ export function readContractEvent(raw: unknown, passphrase: string, contract: st
   const txHash = matching(raw, "txHash", TX_HASH);
   const { topics, value, fault } = decoded(raw.topic, raw.value);
   return {
-    id: hash("sha256", `${passphrase}\n${contract}\n${txHash}\n${placeInTransaction(position, index)}`).slice(
-      0,
-      32,
-    ),
+    id: hash(
+      "sha256",
+      `${passphrase}\n${contract}\n${txHash}\n${indexesInTransaction(position, index)}`,
+    ).slice(0, 32),
     position,
     eventIndex: index,
     txHash,

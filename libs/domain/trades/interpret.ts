@@ -69,7 +69,7 @@ export interface Interpretation {
   fault: string | null;
 }
 
-/** An event that no rule names means nothing for keys. One that a rule names but cannot read is a fault. */
+/** An event that no rule names means nothing for keys. One that a rule names but does not fit is unreadable. */
 export function interpreter(
   mapping: Mapping,
   contract: string,

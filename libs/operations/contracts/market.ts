@@ -8,7 +8,7 @@ import { type Database, inSnapshot, type Transaction } from "../../store/db/data
 import { type Contract, findContract } from "../../store/trades/contracts.ts";
 import {
   type CreatorRow,
-  hasFaultyEvents,
+  hasUnreadableEvents,
   selectCreators,
   selectHolders,
   selectHoldings,
@@ -70,9 +70,9 @@ function readMarket<Result>(
 ): Promise<Result> {
   return inSnapshot(db, async (tx) => {
     const contract = found(await findContract(tx, address), "contract");
-    const isFaulty = await hasFaultyEvents(tx, contract);
+    const hasUnreadable = await hasUnreadableEvents(tx, contract);
     return read(tx, contract, (creator) => {
-      const reasons = incompleteReasons(contract, isFaulty, creator);
+      const reasons = incompleteReasons(contract, hasUnreadable, creator);
       return { holdings_complete: reasons.length === 0, incomplete_reasons: reasons };
     });
   });

@@ -25,7 +25,7 @@ export interface Rebuilt {
   faulty: number;
 }
 
-/** Letters are closed by operation, so each of these operations' events that is faulty now gets one again. */
+/** Letters are closed by operation, so each of these operations' events that is unreadable now gets one again. */
 async function renewDeadLetters(tx: Transaction, stream: Stream, positions: bigint[]): Promise<void> {
   if (positions.length === 0) return;
   await resolveDeadLetters(tx, stream, positions);

@@ -20,14 +20,14 @@ import { requireWallet } from "../wallets/wallets.ts";
 
 const MAX_METADATA_DEPTH = 8;
 
-function metadataFault(value: unknown, depth = 1): string | undefined {
+function metadataError(value: unknown, depth = 1): string | undefined {
   if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
     return "holds a number above 2^53, which JSON would round. Send it as a string";
   }
   if (typeof value !== "object" || value === null) return undefined;
   if (depth > MAX_METADATA_DEPTH) return `must be nested at most ${MAX_METADATA_DEPTH} deep`;
   const inner = Object.values(value)
-    .map((item) => metadataFault(item, depth + 1))
+    .map((item) => metadataError(item, depth + 1))
     .find(Boolean);
   if (inner || depth > 1) return inner;
   return Buffer.byteLength(JSON.stringify(value)) > MAX_METADATA_BYTES
@@ -36,7 +36,7 @@ function metadataFault(value: unknown, depth = 1): string | undefined {
 }
 
 const metadata = z.record(z.string(), z.unknown()).check((context) => {
-  const message = metadataFault(context.value);
+  const message = metadataError(context.value);
   if (message) context.issues.push({ code: "custom", message, input: context.value });
 });
 

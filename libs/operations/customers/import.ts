@@ -14,7 +14,7 @@ import {
   type CustomerRow,
   countGeneratedIds,
   findClashes,
-  type LineFault,
+  type LineError,
   stageCustomers,
 } from "../../store/deposits/import.ts";
 import type { Wallet } from "../../store/streams/wallets.ts";
@@ -27,7 +27,7 @@ import { readTable } from "./csv/table-reader.ts";
 import { bounded } from "./csv/upload.ts";
 
 const MAX_ROWS = 5_000_000;
-const MAX_FAULTS_SHOWN = 200;
+const MAX_ERRORS_SHOWN = 200;
 const STEP = 2000;
 
 export const importView = z.object({
@@ -59,17 +59,17 @@ async function stage(
   bytes: AsyncIterable<Buffer>,
   map: ColumnMap,
 ): Promise<number> {
-  const faults: LineFault[] = [];
-  let [count, faultCount] = [0, 0];
+  const errors: LineError[] = [];
+  let [count, errorCount] = [0, 0];
   let reader: CustomerRows | undefined;
   let rows: CustomerRow[] = [];
-  const onFault = (fault: LineFault): void => {
-    if (faultCount++ < MAX_FAULTS_SHOWN) faults.push(fault);
+  const onError = (error: LineError): void => {
+    if (errorCount++ < MAX_ERRORS_SHOWN) errors.push(error);
   };
   await beginStaging(tx);
   for await (const row of readTable(bounded(bytes), map.isHeader, explainMissingHeader)) {
     const customer = reader?.read(row);
-    reader ??= new CustomerRows(row, map, wallet.account, onFault);
+    reader ??= new CustomerRows(row, map, wallet.account, onError);
     if (!customer) continue;
     if (++count > MAX_ROWS) throw new Refusal("too_large", `The file has over ${MAX_ROWS} rows. Split it.`);
     if (rows.push(customer) < STEP) continue;
@@ -79,14 +79,14 @@ async function stage(
   await stageCustomers(tx, rows);
   reader?.finish();
 
-  const clashes = await findClashes(tx, wallet.stream.id, MAX_FAULTS_SHOWN);
-  const columnFaults = reader?.columnFaults() ?? [];
-  const total = columnFaults.length + faultCount + clashes.count;
+  const clashes = await findClashes(tx, wallet.stream.id, MAX_ERRORS_SHOWN);
+  const columnErrors = reader?.columnErrors() ?? [];
+  const total = columnErrors.length + errorCount + clashes.count;
   if (total === 0) return count;
-  const shown = [...columnFaults, ...faults, ...clashes.faults]
+  const shown = [...columnErrors, ...errors, ...clashes.errors]
     .sort((a, b) => a.line - b.line)
-    .slice(0, MAX_FAULTS_SHOWN);
-  const more = total > shown.length ? `has ${total - shown.length} more faults. ` : "has faults. ";
+    .slice(0, MAX_ERRORS_SHOWN);
+  const more = total > shown.length ? `has ${total - shown.length} more errors. ` : "has errors. ";
   throw refuseFields([
     ...shown.map(({ line, message }) => ({ field: `line ${line}`, message })),
     { field: "file", message: `${more}Nothing was imported` },

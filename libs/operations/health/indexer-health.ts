@@ -40,7 +40,7 @@ function* streamFindings(stream: StreamStatus, tip: number | null, settings: Set
   }
 }
 
-/** Everything that is wrong, the graver first. */
+/** Everything that is wrong, the most severe first. */
 export function findingsIn(snapshot: Snapshot, settings: Settings): Finding[] {
   const notice = (kind: string, subject: string | null, message: string): Finding => ({
     kind,

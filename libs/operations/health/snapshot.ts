@@ -13,8 +13,7 @@ import { countExhausted } from "../../store/outbox/failed-deliveries.ts";
 import type { Dispute } from "../../store/schema/streams.ts";
 import { countOpenDeadLetters } from "../../store/streams/dead-letters.ts";
 import { progressOfAll, type StreamProgress } from "../../store/streams/streams.ts";
-import { postgresFindings } from "./postgres-findings.ts";
-import { restoreFindings } from "./restore-findings.ts";
+import { postgresFindings, restoreFindings } from "./database-findings.ts";
 
 const MAX_ENDPOINTS = 1000;
 

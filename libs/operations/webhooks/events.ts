@@ -16,18 +16,18 @@ export const eventView = z
 
 const feedKey = z
   .tuple([bigintKey, z.guid(), bigintKey])
-  .transform(([position, mark, seq]) => ({ position, mark, seq }));
+  .transform(([sequenceNumber, mark, seq]) => ({ sequenceNumber, mark, seq }));
 
-/** A page of the feed as JSON, with each body byte for byte as a webhook carries it. At the end the cursor stays. */
+/** A page of the event feed as JSON, with each body byte for byte as a webhook carries it. At the end the cursor stays. */
 export async function eventsPage(db: Database, { limit, cursor }: PageQuery): Promise<string> {
   const after = decodeCursor(cursor, feedKey);
   if (after && !(await isInFeed(db, after))) {
     throw new Refusal(
       "gone",
-      "This cursor is not in the feed, as happens when the database is restored to before it. Read from the start, skipping ids you have seen.",
+      "This cursor is not in the event feed, as happens when the database is restored to before it. Read from the start, skipping ids you have seen.",
     );
   }
   const { bodies, last } = await readFeed(db, after, limit);
-  const next = last ? encodeCursor([last.position, last.mark, last.seq]) : null;
+  const next = last ? encodeCursor([last.sequenceNumber, last.mark, last.seq]) : null;
   return `{"data":[${bodies.join()}],"next_cursor":${JSON.stringify(next)}}`;
 }

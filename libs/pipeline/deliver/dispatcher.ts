@@ -15,7 +15,7 @@ const PRUNE_INTERVAL_MS = 600_000;
 export class Dispatcher implements Closable, LaneEvents {
   readonly #lanes = new Map<string, Lane>();
   readonly #sweep: Loop;
-  readonly #tidy: Loop;
+  readonly #cleanUp: Loop;
   readonly #orphans: Loop;
   #closed = false;
 
@@ -28,7 +28,7 @@ export class Dispatcher implements Closable, LaneEvents {
       const upcoming = due.map(({ inMs }) => inMs).filter((inMs) => inMs > 0);
       return Math.max(MIN_SWEEP_MS, Math.min(SWEEP_INTERVAL_MS, ...upcoming));
     });
-    this.#tidy = new Loop("tidying the outbox", log, async () => {
+    this.#cleanUp = new Loop("cleaning up the outbox", log, async () => {
       await reviveExhausted(db);
       return (await pruneAttempts(db, settings.WEBHOOK_ATTEMPT_RETENTION)) ? 100 : pruneEveryMs;
     });
@@ -53,7 +53,7 @@ export class Dispatcher implements Closable, LaneEvents {
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled(
-      [this.#sweep, this.#tidy, this.#orphans, ...this.#lanes.values()].map((part) => part.close()),
+      [this.#sweep, this.#cleanUp, this.#orphans, ...this.#lanes.values()].map((part) => part.close()),
     );
     await this.tools.sender.close();
   }

@@ -28,7 +28,7 @@ export async function endRunOfFailures(
   await updateEndpoint(tx, endpoint.id, { ...NO_FAILURES, ...(wasOutage && AFTER_OUTAGE) });
 }
 
-/** The receiver works, so an exhausted delivery is that event's own fault and stays where it is. */
+/** The receiver works, so an exhausted delivery is rejected for its own content and stays where it is. */
 export async function markHealthy(tx: Transaction, endpoint: LiveEndpoint): Promise<void> {
   await bringForward(tx, endpoint.id, "untested");
   await updateEndpoint(tx, endpoint.id, NO_FAILURES);

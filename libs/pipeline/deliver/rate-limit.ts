@@ -2,7 +2,7 @@
  * How fast to send to a receiver that answers 429 or 503.
  *
  * Every answer moves the limit by a fixed step, so dispatchers need share nothing but the limit.
- * It settles where the steps cancel, at one refusal to six acceptances, and without refusals it grows
+ * It levels off where the steps cancel, at one refusal to six acceptances, and without refusals it grows
  * by two thirds each second. One event can lower it only a few times, however often it is refused.
  *
  * Example: a receiver takes 20 a second. Its first 44 refusals bring the limit down to 1. Six seconds

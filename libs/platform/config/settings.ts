@@ -2,7 +2,7 @@ import ipaddr from "ipaddr.js";
 import ms, { type StringValue } from "ms";
 import { z } from "zod";
 import { knownNetwork, passphraseOf } from "../../domain/stellar/networks.ts";
-import { faultsOf, refuseField, refuseFields } from "../input/refusal.ts";
+import { fieldErrorsOf, refuseField, refuseFields } from "../input/refusal.ts";
 import { providerHeaders, unmatchedKeys } from "./provider-headers.ts";
 
 const url = (protocols: string[]): z.ZodString =>
@@ -170,21 +170,21 @@ export function loadSettings(environment: Environment, needs: readonly Need[]): 
   );
   for (const name of PROXY_VARIABLES) given[name] ??= environment[name.toLowerCase()]?.trim() || undefined;
   const result = settingsSchema.safeParse(given);
-  const faults = [
+  const errors = [
     ...[...new Set(needs)].flatMap((need) => {
       const names = need === "PROVIDER" ? ["STELLAR_HORIZON_URL", "STELLAR_SOROBAN_RPC_URL"] : [need];
       return names.some((name) => given[name]) ? [] : { field: names.join(" or "), message: NOT_SET };
     }),
-    ...(result.error ? faultsOf(result.error) : []),
+    ...(result.error ? fieldErrorsOf(result.error) : []),
   ];
   if (result.success && needs.includes("PROVIDER")) {
     const { STELLAR_HORIZON_URL, STELLAR_SOROBAN_RPC_URL, PROVIDER_HEADERS } = result.data;
     const urls = [...STELLAR_HORIZON_URL, ...STELLAR_SOROBAN_RPC_URL];
     const hosts = [...new Set(urls.map((each) => new URL(each).host))].join(", ") || "none";
     for (const key of unmatchedKeys(urls, PROVIDER_HEADERS))
-      faults.push({ field: "PROVIDER_HEADERS", message: `${key} matches no provider. Those set: ${hosts}` });
+      errors.push({ field: "PROVIDER_HEADERS", message: `${key} matches no provider. Those set: ${hosts}` });
   }
-  if (!result.success || faults.length > 0) throw refuseFields(faults);
+  if (!result.success || errors.length > 0) throw refuseFields(errors);
   return result.data;
 }
 

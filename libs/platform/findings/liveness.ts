@@ -1,4 +1,4 @@
-/** Faults that only a restart mends. A server that is away is not one. */
+/** Faults that only a restart fixes. A server that is away is not one. */
 export class Liveness {
   /** Longer than any connection takes to be replaced. */
   timeoutMs = 60_000;

@@ -7,7 +7,7 @@ import fastify, {
   type FastifyRequest,
 } from "fastify";
 import { z } from "zod";
-import { type Fault, parseInput, Refusal } from "../input/refusal.ts";
+import { type FieldError, parseInput, Refusal } from "../input/refusal.ts";
 import type { Logger } from "../log/logger.ts";
 import { isDatabaseAway, isLockTimeout, isReadOnly } from "../log/postgres-errors.ts";
 import { redact } from "../log/redact.ts";
@@ -30,14 +30,14 @@ function sendProblem(
   reply: FastifyReply,
   status: number,
   detail: string,
-  faults: Fault[] = [],
+  errors: FieldError[] = [],
 ): FastifyReply {
   const problem: z.output<typeof problemView> = {
     type: "about:blank",
     title: STATUS_CODES[status] ?? "Error",
     status,
     detail,
-    errors: faults.length > 0 ? faults : undefined,
+    errors: errors.length > 0 ? errors : undefined,
   };
   return reply
     .code(status)
@@ -50,8 +50,8 @@ export function explain(
   error: FastifyError,
   { routeOptions }: FastifyRequest,
   log: Logger,
-): [status: number, detail: string, faults?: Fault[]] {
-  if (error instanceof Refusal) return [error.statusCode, error.message, error.faults];
+): [status: number, detail: string, errors?: FieldError[]] {
+  if (error instanceof Refusal) return [error.statusCode, error.message, error.errors];
   if (error.statusCode === 413) return [413, `The body is over ${routeOptions.bodyLimit} bytes.`];
   if (error.statusCode && error.statusCode < 500) return [error.statusCode, error.message];
   log.error({ err: error, route: routeOptions.url }, "a request failed");

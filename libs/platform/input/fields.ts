@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { MAX_REFERENCE_LENGTH } from "../../domain/deposits/customer.ts";
-import { accountFault, assetFault, contractFault, parseU64 } from "../../domain/stellar/address.ts";
+import { accountError, assetError, contractError, parseU64 } from "../../domain/stellar/address.ts";
 import { parseAmount } from "../../domain/stellar/amount.ts";
 import { TX_HASH } from "../../domain/stellar/patterns.ts";
 import { MAX_LEDGER } from "../../domain/stellar/toid.ts";
 
-/** A string that passes a check which names the fault when it does not. */
-export const checked = (faultOf: (text: string) => string | undefined): z.ZodString =>
+/** A string that passes a check which names the error when it does not. */
+export const checked = (errorOf: (text: string) => string | undefined): z.ZodString =>
   z.string().check((context) => {
-    const message = faultOf(context.value);
+    const message = errorOf(context.value);
     if (message) context.issues.push({ code: "custom", message, input: context.value });
   });
 
@@ -18,17 +18,17 @@ export const plainText = (maxLength: number): z.ZodString =>
     .min(1, "must not be empty")
     .max(maxLength, `must be at most ${maxLength} characters`);
 
-export const account = checked(accountFault).describe("A Stellar account, G...");
+export const account = checked(accountError).describe("A Stellar account, G...");
 
-export const contract = checked(contractFault).describe("A contract id, C...");
+export const contract = checked(contractError).describe("A contract id, C...");
 
 export const address = checked((text) =>
-  text.startsWith("C") ? contractFault(text) : accountFault(text),
+  text.startsWith("C") ? contractError(text) : accountError(text),
 ).describe("An account or a contract");
 
 export const txHash = z.string().toLowerCase().regex(TX_HASH, "must be 64 hex digits");
 
-export const asset = checked(assetFault).describe('"native" or "CODE:ISSUER"');
+export const asset = checked(assetError).describe('"native" or "CODE:ISSUER"');
 
 export const amount = checked((text) =>
   parseAmount(text) === undefined ? 'must be a decimal with at most 7 places, such as "0.01"' : undefined,
@@ -40,11 +40,11 @@ export const note = plainText(2000);
 
 export const ledger = z.int().min(1).max(MAX_LEDGER);
 
-const U64_FAULT = "must be a whole number from 0 to 18446744073709551615, sent as a string if above 2^53";
+const U64_ERROR = "must be a whole number from 0 to 18446744073709551615, sent as a string if above 2^53";
 
 export const u64 = z
-  .union([z.string(), z.int(U64_FAULT)], U64_FAULT)
-  .refine((value) => parseU64(String(value)) !== undefined, U64_FAULT)
+  .union([z.string(), z.int(U64_ERROR)], U64_ERROR)
+  .refine((value) => parseU64(String(value)) !== undefined, U64_ERROR)
   .transform(BigInt);
 
 export const flag = z.stringbool({ truthy: ["true"], falsy: ["false"], error: "must be true or false" });

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 
-export interface Fault {
+export interface FieldError {
   field: string;
   message: string;
 }
@@ -23,15 +23,15 @@ export class Refusal extends Error {
   constructor(
     readonly kind: keyof typeof STATUS,
     message: string,
-    readonly faults: Fault[] = [],
+    readonly errors: FieldError[] = [],
   ) {
     super(message);
     this.statusCode = STATUS[kind];
   }
 }
 
-export const refuseFields = (faults: Fault[], kind: keyof typeof STATUS = "invalid"): Refusal =>
-  new Refusal(kind, faults.map(({ field, message }) => `${field}: ${message}`).join("\n"), faults);
+export const refuseFields = (errors: FieldError[], kind: keyof typeof STATUS = "invalid"): Refusal =>
+  new Refusal(kind, errors.map(({ field, message }) => `${field}: ${message}`).join("\n"), errors);
 
 export const refuseField = (field: string, message: string, kind?: keyof typeof STATUS): Refusal =>
   refuseFields([{ field, message }], kind);
@@ -41,8 +41,8 @@ export function found<T>(row: T | undefined, what: string): T {
   return row;
 }
 
-export const faultsOf = (error: z.ZodError): Fault[] =>
-  error.issues.flatMap((issue): Fault[] => {
+export const fieldErrorsOf = (error: z.ZodError): FieldError[] =>
+  error.issues.flatMap((issue): FieldError[] => {
     const fieldAt = (...more: string[]): string => [...issue.path, ...more].join(".") || "input";
     if (issue.code === "unrecognized_keys") {
       return issue.keys.map((key) => ({ field: fieldAt(key), message: "is not a known field" }));
@@ -51,11 +51,11 @@ export const faultsOf = (error: z.ZodError): Fault[] =>
     return [{ field: fieldAt(), message: (cause ?? issue).message }];
   });
 
-/** Reads outside input, reporting every fault together. */
+/** Reads outside input, reporting every error together. */
 export function parseInput<Schema extends z.ZodType>(schema: Schema, input: unknown): z.output<Schema> {
   const result = schema.safeParse(input, {
     error: (issue) => (issue.input === undefined ? "is required" : undefined),
   });
-  if (!result.success) throw refuseFields(faultsOf(result.error));
+  if (!result.success) throw refuseFields(fieldErrorsOf(result.error));
   return result.data;
 }

@@ -21,7 +21,7 @@ export async function migrate(db: Database): Promise<void> {
 }
 
 /** Says why this build cannot work on the database's schema, if it cannot. */
-export async function schemaFault(db: Database): Promise<string | undefined> {
+export async function schemaError(db: Database): Promise<string | undefined> {
   known ??= readMigrationFiles(config).map(({ folderMillis }) => String(folderMillis));
   const applied = await rowsOf<{ created_at: string }>(
     db,
@@ -37,6 +37,6 @@ export async function schemaFault(db: Database): Promise<string | undefined> {
 }
 
 export async function requireSchema(db: Database): Promise<void> {
-  const fault = await schemaFault(db);
-  if (fault) throw new Refusal("unavailable", fault);
+  const reason = await schemaError(db);
+  if (reason) throw new Refusal("unavailable", reason);
 }

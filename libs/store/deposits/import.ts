@@ -15,7 +15,7 @@ export interface CustomerRow {
   metadata: string | null;
 }
 
-export interface LineFault {
+export interface LineError {
   line: number;
   message: string;
 }
@@ -67,12 +67,12 @@ export async function findClashes(
   tx: Transaction,
   streamId: number,
   limit: number,
-): Promise<{ faults: LineFault[]; count: number }> {
+): Promise<{ errors: LineError[]; count: number }> {
   // The wallet before its customers, as everywhere else.
   await takesNumericMemos(tx, streamId);
   await lockCustomers(tx, streamId);
   await tx.execute(sql`analyze staged_customers`);
-  const faults = await rowsOf<LineFault & { count: number }>(
+  const errors = await rowsOf<LineError & { count: number }>(
     tx,
     sql`select line, message, (count(*) over ())::integer from (
         ${repeats("customer_ref", "customer_ref", sql`true`)}
@@ -84,9 +84,9 @@ export async function findClashes(
             when has_id and stored.muxed_id <> file.muxed_id then 'muxed_id ' || stored.muxed_id else 'memo_text ' || to_json(stored.memo_text) end)
           from staged_customers file join addresses stored using (customer_ref)
           where stream_id = ${streamId} and ((has_id and stored.muxed_id <> file.muxed_id) or stored.memo_text <> file.memo_text)
-      ) faults order by line limit ${limit}`,
+      ) errors order by line limit ${limit}`,
   );
-  return { faults, count: faults[0]?.count ?? 0 };
+  return { errors, count: errors[0]?.count ?? 0 };
 }
 
 /** Adds the new customers. One that exists keeps its id, and takes the file's metadata and a memo text that it lacked. */

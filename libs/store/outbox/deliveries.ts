@@ -22,10 +22,10 @@ export function isAmong(endpointId: string, deliveries: Pick<Delivery, "eventSeq
 }
 
 /**
- * Still under the claim that they were sent by. An answer that outlives its claim settles nothing:
- * after a restore or a failover, the same serial number may belong to another event.
+ * Still under the claim that they were sent by. An answer that outlives its claim changes nothing:
+ * after a restore or a failover, the same `event_seq` may belong to another event.
  */
-export const isHeld = (endpointId: string, deliveries: Delivery[]): SQL =>
+export const isStillClaimed = (endpointId: string, deliveries: Delivery[]): SQL =>
   sql`${isAmong(endpointId, deliveries)}
     and not_before = any(${sql.param([...new Set(deliveries.map(({ lease }) => lease))])}::timestamptz[])`;
 
@@ -81,7 +81,7 @@ export async function releaseDeliveries(
 ): Promise<void> {
   if (unsent.length === 0) return;
   await db.execute(
-    sql`update deliveries set due_at = now(), not_before = null where ${isHeld(endpointId, unsent)}`,
+    sql`update deliveries set due_at = now(), not_before = null where ${isStillClaimed(endpointId, unsent)}`,
   );
 }
 
@@ -91,7 +91,7 @@ export async function deleteDelivered(
   delivered: Delivery[],
 ): Promise<void> {
   if (delivered.length > 0)
-    await tx.execute(sql`delete from deliveries where ${isHeld(endpointId, delivered)}`);
+    await tx.execute(sql`delete from deliveries where ${isStillClaimed(endpointId, delivered)}`);
 }
 
 /** Endpoints with work due within a time, and how long until it is. A flagged one gets only probes. */

@@ -1,7 +1,7 @@
 import { sql } from "drizzle-orm";
 import { inMs } from "../db/conditions.ts";
 import { only, type Queryable, rowsOf, type Transaction } from "../db/database.ts";
-import { type Delivery, isAmong, isHeld, isSentTo } from "./deliveries.ts";
+import { type Delivery, isAmong, isSentTo, isStillClaimed } from "./deliveries.ts";
 
 export type NextTry = { kind: "as_scheduled" } | { kind: "after"; waitMs: number } | { kind: "exhausted" };
 
@@ -28,8 +28,8 @@ export async function rescheduleFailed(
     retry_after_ms: retryAfterMs,
     backoff_ms: backoffMs === null ? null : Math.max(backoffMs, retryAfterMs),
   }));
-  const heeded = inMs(sql`f.retry_after_ms`);
-  const scheduled = sql`greatest(coalesce(${inMs(sql`f.wait_ms`)}, scheduled_at), ${heeded})`;
+  const retryAfter = inMs(sql`f.retry_after_ms`);
+  const scheduled = sql`greatest(coalesce(${inMs(sql`f.wait_ms`)}, scheduled_at), ${retryAfter})`;
   await tx.execute(sql`
     update deliveries set
       failures = failures + 1,
@@ -37,12 +37,12 @@ export async function rescheduleFailed(
       throttles = throttles + (f.backoff_ms is not null)::integer,
       failed_early = f.kind = 'as_scheduled',
       first_failed_at = coalesce(first_failed_at, f.claimed_at),
-      not_before = ${heeded},
+      not_before = ${retryAfter},
       scheduled_at = ${scheduled},
       due_at = case when f.kind <> 'exhausted' then least(${scheduled}, ${inMs(sql`f.backoff_ms`)}) end
     from json_to_recordset(${JSON.stringify(rows)})
       as f(seq bigint, claimed_at timestamptz, kind text, wait_ms float8, retry_after_ms float8, backoff_ms float8)
-    where event_seq = f.seq and ${isHeld(
+    where event_seq = f.seq and ${isStillClaimed(
       endpointId,
       failures.map(({ delivery }) => delivery),
     )}`);

@@ -3,19 +3,20 @@ import { type Database, inTransaction, rowsOf } from "../db/database.ts";
 import { eventBatches } from "../schema/outbox.ts";
 import { BATCH_BITS, firstSeqOf } from "./outbox.ts";
 
-const PLACING_STEP = 2000;
+const SEQUENCING_STEP = 2000;
 
-export interface FeedPlace {
-  position: bigint;
+export interface FeedCursor {
+  /** The sequence number of the event's batch, stored as `feed_position`. */
+  sequenceNumber: bigint;
   mark: string;
   seq: bigint;
 }
 
 /**
- * Appends committed batches to the feed. A sequence would number them as they begin, and a reader
- * could then pass one that commits late. Returns whether more may be waiting.
+ * Gives committed batches their sequence numbers in the event feed. A Postgres sequence would number them
+ * as they begin, and a reader could then pass one that commits late. Returns whether more may be waiting.
  */
-export async function placeBatches(db: Database): Promise<boolean> {
+export async function sequenceBatches(db: Database): Promise<boolean> {
   const [waiting] = await db
     .select({ id: eventBatches.id })
     .from(eventBatches)
@@ -27,26 +28,26 @@ export async function placeBatches(db: Database): Promise<boolean> {
     await tx.execute(sql`select pg_advisory_xact_lock(hashtext('landfall feed'))`);
     const { rowCount } = await tx.execute(sql`
       update event_batches set feed_mark = gen_random_uuid(),
-        feed_position = (select coalesce(max(feed_position), 0) from event_batches) + waiting.place
-      from unnest(array(select id from event_batches where feed_position is null order by id limit ${PLACING_STEP}))
-        with ordinality as waiting(batch, place)
+        feed_position = (select coalesce(max(feed_position), 0) from event_batches) + waiting.n
+      from unnest(array(select id from event_batches where feed_position is null order by id limit ${SEQUENCING_STEP}))
+        with ordinality as waiting(batch, n)
       where id = waiting.batch`);
-    return rowCount === PLACING_STEP;
+    return rowCount === SEQUENCING_STEP;
   });
 }
 
-export const isInFeed = async (db: Database, { position, mark, seq }: FeedPlace): Promise<boolean> =>
+export const isInFeed = async (db: Database, { sequenceNumber, mark, seq }: FeedCursor): Promise<boolean> =>
   (await db.$count(
     eventBatches,
     and(
-      eq(eventBatches.feedPosition, position),
+      eq(eventBatches.feedPosition, sequenceNumber),
       eq(eventBatches.feedMark, mark),
       eq(eventBatches.id, seq >> BATCH_BITS),
     ),
   )) > 0;
 
-export async function endOfFeed(db: Database): Promise<FeedPlace | undefined> {
-  while (await placeBatches(db));
+export async function endOfFeed(db: Database): Promise<FeedCursor | undefined> {
+  while (await sequenceBatches(db));
   const [last] = await db
     .select()
     .from(eventBatches)
@@ -55,7 +56,7 @@ export async function endOfFeed(db: Database): Promise<FeedPlace | undefined> {
     .limit(1);
   return (
     last && {
-      position: last.feedPosition ?? 0n,
+      sequenceNumber: last.feedPosition ?? 0n,
       mark: last.feedMark ?? "",
       seq: firstSeqOf(last.id + 1n) - 1n,
     }
@@ -64,19 +65,19 @@ export async function endOfFeed(db: Database): Promise<FeedPlace | undefined> {
 
 export async function readFeed(
   db: Database,
-  after: FeedPlace | undefined,
+  after: FeedCursor | undefined,
   limit: number,
-): Promise<{ bodies: string[]; last?: FeedPlace }> {
-  await placeBatches(db);
-  const { position = 0n, seq = 0n } = after ?? {};
+): Promise<{ bodies: string[]; last?: FeedCursor }> {
+  await sequenceBatches(db);
+  const { sequenceNumber = 0n, seq = 0n } = after ?? {};
   const bits = sql.raw(String(BATCH_BITS));
-  const rows = await rowsOf<{ position: string; mark: string; seq: string; body: string }>(
+  const rows = await rowsOf<{ sequenceNumber: string; mark: string; seq: string; body: string }>(
     db,
-    sql`select feed_position as position, feed_mark as mark, seq, body
-      from (select * from event_batches where feed_position >= ${position} order by feed_position limit ${limit + 1}) batch,
+    sql`select feed_position as "sequenceNumber", feed_mark as mark, seq, body
+      from (select * from event_batches where feed_position >= ${sequenceNumber} order by feed_position limit ${limit + 1}) batch,
         lateral (
           select seq, body from events
-          where seq >= case when feed_position = ${position} then ${seq + 1n} else batch.id << ${bits} end
+          where seq >= case when feed_position = ${sequenceNumber} then ${seq + 1n} else batch.id << ${bits} end
             and seq < (batch.id + 1) << ${bits}
           order by seq limit ${limit}) event
       order by feed_position, seq limit ${limit}`,
@@ -84,6 +85,8 @@ export async function readFeed(
   const last = rows.at(-1);
   return {
     bodies: rows.map(({ body }) => body),
-    last: last ? { position: BigInt(last.position), mark: last.mark, seq: BigInt(last.seq) } : after,
+    last: last
+      ? { sequenceNumber: BigInt(last.sequenceNumber), mark: last.mark, seq: BigInt(last.seq) }
+      : after,
   };
 }

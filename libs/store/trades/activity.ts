@@ -7,7 +7,7 @@ import { inSeries, isParty, isPast, queryContractEvents, type StoredEvent } from
 import type { Contract } from "./contracts.ts";
 
 export interface EventFilter {
-  /** By their place. The first is indexed. */
+  /** In the event's order. Only the first is indexed. */
   topics?: (string | undefined)[];
   creator?: string;
   actor?: string;

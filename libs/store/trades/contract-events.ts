@@ -128,9 +128,9 @@ export const contractEventsAt = (
 export const contractEventsAfter = (
   db: Queryable,
   stream: Stream,
-  place: [bigint, number],
+  after: [bigint, number],
   limit: number,
-): Promise<StoredEvent[]> => queryContractEvents(db, and(inSeries(stream), isPast(">", place)), asc, limit);
+): Promise<StoredEvent[]> => queryContractEvents(db, and(inSeries(stream), isPast(">", after)), asc, limit);
 
 export async function reinterpretContractEvents(
   tx: Transaction,

@@ -83,13 +83,13 @@ export const selectHoldings = (
       order by -value, creator limit ${limit}`,
   );
 
-export async function hasFaultyEvents(db: Queryable, { stream }: Contract): Promise<boolean> {
-  const faulty = await rowsOf(
+export async function hasUnreadableEvents(db: Queryable, { stream }: Contract): Promise<boolean> {
+  const unreadable = await rowsOf(
     db,
     sql`(select from contract_events where ${inSeries(stream)} and fault is not null limit 1)
       union all (select from dead_letters where stream_id = ${stream.id} and epoch = ${stream.epoch} and resolved_at is null limit 1)`,
   );
-  return faulty.length > 0;
+  return unreadable.length > 0;
 }
 
 /** What the folded creators, all together, leave in doubt. */

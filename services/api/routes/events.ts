@@ -7,7 +7,7 @@ export const eventRoutes: Routes = (api, { db }) => {
     "/events",
     {
       schema: {
-        summary: "The webhook bodies as a feed, oldest first",
+        summary: "The event feed: the webhook bodies, oldest first",
         querystring: pageQuery,
         response: { 200: listingOf(eventView) },
       },

@@ -42,10 +42,10 @@ function checkSettings(environment: Environment): { checks: Check[]; sound: Envi
     return { checks: [ok("Settings", "complete")], sound: environment };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    const faults = error.faults.map((each) => ({ ...each, name: each.field.split(/[. ]/)[0] ?? "" }));
+    const errors = error.errors.map((each) => ({ ...each, name: each.field.split(/[. ]/)[0] ?? "" }));
     return {
-      checks: faults.map(({ field, message, name }) => fault(field, message, settingFix(name))),
-      sound: { ...environment, ...Object.fromEntries(faults.map(({ name }) => [name, undefined])) },
+      checks: errors.map(({ field, message, name }) => fault(field, message, settingFix(name))),
+      sound: { ...environment, ...Object.fromEntries(errors.map(({ name }) => [name, undefined])) },
     };
   }
 }

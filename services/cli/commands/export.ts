@@ -3,7 +3,7 @@ import { exportDeposits, exportQuery, sumsOf } from "../../../libs/operations/de
 import { parseInput } from "../../../libs/platform/input/refusal.ts";
 import { inSnapshot } from "../../../libs/store/db/database.ts";
 import { withOutput } from "../files.ts";
-import { complain, counted, type Format, printJson, say } from "../output.ts";
+import { counted, type Format, printError, printJson, say } from "../output.ts";
 import { withProgressBar } from "../progress-bar.ts";
 import { asOperator } from "../session.ts";
 
@@ -33,12 +33,12 @@ export async function exportFile({
   );
   if (json && out) return printJson({ ...completeness, totals });
   // Where the rows go to stdout, the totals keep out of their way.
-  const tell = out ? say : complain;
+  const tell = out ? say : printError;
   for (const { asset, count, amount, by_outcome } of totals) {
     const parts = Object.entries(by_outcome).map(([outcome, sum]) => `${sum.amount} ${outcome}`);
     tell(`${asset}: ${amount} in ${counted(count, "deposit")} (${parts.join(", ")})`);
   }
   if (totals.length === 0) tell("No deposits.");
-  if (!completeness.complete) complain("The export is incomplete.");
-  for (const line of describeCompleteness(completeness)) (completeness.complete ? tell : complain)(line);
+  if (!completeness.complete) printError("The export is incomplete.");
+  for (const line of describeCompleteness(completeness)) (completeness.complete ? tell : printError)(line);
 }

@@ -1,6 +1,6 @@
 import { redeliver, redelivery } from "../../../libs/operations/repair/redeliver.ts";
 import { parseInput } from "../../../libs/platform/input/refusal.ts";
-import { complain, counted, type Format, printJson, say } from "../output.ts";
+import { counted, type Format, printError, printJson, say } from "../output.ts";
 import { asOperator } from "../session.ts";
 
 interface Flags extends Format {
@@ -35,5 +35,5 @@ export async function redeliverJob(
     say(`${dryRun ? "Would send" : "Sending"} ${counted(deliveries, "event")} again to ${id}.${held}`);
   }
   if (!ranAgain && done.endpoints.length === 0) say("Nothing to run again, and no event for any endpoint.");
-  for (const problem of done.problems) complain(problem);
+  for (const problem of done.problems) printError(problem);
 }

@@ -2,7 +2,7 @@ import { runServices } from "../../../app/run-services.ts";
 import type { Service } from "../../../app/service.ts";
 import { SERVICE_NAMES, type ServiceName } from "../../../libs/platform/config/service-names.ts";
 import type { Need } from "../../../libs/platform/config/settings.ts";
-import { complain } from "../output.ts";
+import { printError } from "../output.ts";
 import { withContext } from "../session.ts";
 
 /** Long enough for a webhook to time out and be recorded, and inside Kubernetes' default grace of 30 s. */
@@ -35,7 +35,7 @@ export function stopSignal(): AbortSignal {
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stop.abort());
   stop.signal.addEventListener("abort", () => {
     setTimeout(() => {
-      complain("Shutdown took too long. Unfinished work will be done again.");
+      printError("Shutdown took too long. Unfinished work will be done again.");
       process.exit(1);
     }, SHUTDOWN_DEADLINE_MS).unref();
   });

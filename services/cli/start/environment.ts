@@ -8,7 +8,7 @@ import { KNOWN_NETWORKS } from "../../../libs/domain/stellar/networks.ts";
 import { type Environment, loadSettings } from "../../../libs/platform/config/settings.ts";
 import { refuseField } from "../../../libs/platform/input/refusal.ts";
 
-export interface Surroundings {
+export interface StartSetup {
   environment: Environment;
   folder: string;
   demo?: DemoNetwork;
@@ -20,10 +20,10 @@ function keptSecret(path: string): string {
 }
 
 /** Supplies whatever the environment leaves unset. Each thing started is handed to `onStop`. */
-export async function surround(
+export async function setUp(
   given: Environment,
   onStop: (stop: () => Promise<void>) => void,
-): Promise<Surroundings> {
+): Promise<StartSetup> {
   // Checked before anything is installed or created.
   const settings = loadSettings(given, []);
   const passphrase = settings.STELLAR_NETWORK;

@@ -3,7 +3,7 @@ import { abbreviate } from "../../../libs/domain/stellar/abbreviate.ts";
 import type { ActivityView } from "../../../libs/domain/trades/views.ts";
 import type { Context } from "../../../libs/operations/context.ts";
 import { Loop } from "../../../libs/platform/loop/loop.ts";
-import { type FeedPlace, readFeed } from "../../../libs/store/outbox/feed.ts";
+import { type FeedCursor, readFeed } from "../../../libs/store/outbox/feed.ts";
 import { say } from "../output.ts";
 
 const PAGE_SIZE = 200;
@@ -33,8 +33,8 @@ function lineFor(body: string): string | undefined {
   return type.startsWith("deposit.") ? `${type.padEnd(19)}  ${describeDeposit(data)}` : undefined;
 }
 
-/** Prints each event after a place in the feed, as a line for people. */
-export function narrate({ db, log }: Context, from: FeedPlace | undefined): Loop {
+/** Prints each event after a cursor of the event feed, as a line for people. */
+export function narrate({ db, log }: Context, from: FeedCursor | undefined): Loop {
   let after = from;
   return new Loop("printing events", log, async () => {
     const { bodies, last } = await readFeed(db, after, PAGE_SIZE);

@@ -19,7 +19,7 @@ import { loadServices, needsOf, stopSignal } from "../commands/run.ts";
 import { type WalletFlags, walletInput } from "../commands/wallets.ts";
 import { say } from "../output.ts";
 import { cliOperator, withContext } from "../session.ts";
-import { type Surroundings, surround } from "./environment.ts";
+import { type StartSetup, setUp } from "./environment.ts";
 import { narrate } from "./narrator.ts";
 
 async function watchOnce(operator: Operator, wallet: z.output<typeof newWallet>): Promise<void> {
@@ -48,7 +48,7 @@ function publishSettings(environment: Environment): void {
   writeFileSync(RUNNING_FILE, JSON.stringify(Object.fromEntries(settings)), { mode: 0o600 });
 }
 
-function greet(url: string, { environment, folder, demo }: Surroundings, watched: string[]): void {
+function greet(url: string, { environment, folder, demo }: StartSetup, watched: string[]): void {
   say(
     demo
       ? "Landfall is watching a simulated network. For a real one: npm start -- --network testnet --wallet G..."
@@ -74,8 +74,8 @@ export async function start(flags: WalletFlags & { network?: string; wallet?: st
 
   const stops: (() => Promise<void>)[] = [];
   try {
-    const surroundings = await surround(given, (stopIt) => stops.unshift(stopIt));
-    const { environment, demo } = surroundings;
+    const setup = await setUp(given, (stopIt) => stops.unshift(stopIt));
+    const { environment, demo } = setup;
     const services = await loadServices(SERVICE_NAMES);
     await withContext(environment, needsOf(services), async (context) => {
       const operator = cliOperator(context);
@@ -88,7 +88,7 @@ export async function start(flags: WalletFlags & { network?: string; wallet?: st
       await runServices(context, services, stop, (url) => {
         publishSettings(environment);
         stops.unshift(async () => rmSync(RUNNING_FILE, { force: true }));
-        greet(url, surroundings, watched);
+        greet(url, setup, watched);
         return narrate(context, seen);
       });
     });

@@ -53,7 +53,7 @@ export class RoutingCheck {
   }
 
   /** Why the column needs an option, and which. */
-  fault(): string | undefined {
+  error(): string | undefined {
     const suspicion = this.#suspicion();
     if (!suspicion) return undefined;
     const [why, uses] = suspicion;

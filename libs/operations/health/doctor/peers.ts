@@ -23,10 +23,10 @@ function providerFix(detail: string, isRpc: boolean): string {
   return connectionFix(detail, setting);
 }
 
-async function checkProvider(member: TrackedSource): Promise<Check> {
-  const { name, source } = member;
+async function checkProvider(tracked: TrackedSource): Promise<Check> {
+  const { name, source } = tracked;
   try {
-    const head = await member.refreshHead(true);
+    const head = await tracked.refreshHead(true);
     const held = `ledgers ${head.oldest} to ${head.latest}`;
     if (!currentTip([head]))
       return fault(

@@ -1,6 +1,6 @@
 import { describeError } from "../../../platform/log/errors.ts";
 import { openRedis } from "../../../platform/queues/redis.ts";
-import { schemaFault } from "../../../store/db/migrations.ts";
+import { schemaError } from "../../../store/db/migrations.ts";
 import { describeServer } from "../../../store/db/server.ts";
 import { readInstallation } from "../../../store/history/installation.ts";
 import type { Context } from "../../context.ts";
@@ -12,7 +12,7 @@ export async function checkPostgres({ db, settings }: Context): Promise<Check[]>
   const subject = "Postgres";
   try {
     const server = await describeServer(db);
-    const schema = await schemaFault(db);
+    const schema = await schemaError(db);
     const bound = schema ? undefined : (await readInstallation(db))?.passphrase;
     const found = [
       server.major < 15 && fault(subject, `is version ${server.major}`, "Upgrade it to 15 or later."),

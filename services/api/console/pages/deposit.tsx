@@ -11,7 +11,7 @@ import { Card, Facts } from "../parts/layout.tsx";
 import { Table } from "../parts/table.tsx";
 import { Asset, Code, count, decimal, Json, Text, Time, words } from "../parts/values.tsx";
 import type { Act, Screen } from "../screen.ts";
-import { SETTLEMENTS, Settle } from "./settle.tsx";
+import { QUARANTINE_ACTS, QuarantineForms } from "./quarantine-forms.tsx";
 
 const MAX_OWED = 10;
 
@@ -133,7 +133,7 @@ const Acts = ({ acts }: Pick<Story, "acts">): VNode => (
 
 export const deposit: Screen = {
   path: "/deposits/:id",
-  acts: [...SETTLEMENTS, sendAgain],
+  acts: [...QUARANTINE_ACTS, sendAgain],
   async load({ db }, _query, { id = "" }) {
     const story = await storyOf(db, id);
     const { deposit } = story;
@@ -147,7 +147,7 @@ export const deposit: Screen = {
           <Attribution story={story} />
           <Payment story={story} />
         </div>
-        <Settle deposit={deposit} accepted={assets} />
+        <QuarantineForms deposit={deposit} accepted={assets} />
         <Acts acts={story.acts} />
         {story.events.map((event) => (
           <Event event={event} />

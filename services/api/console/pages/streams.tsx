@@ -11,19 +11,19 @@ import { linkTo, pageAt, type Screen } from "../screen.ts";
 
 const MAX_GAPS = 3;
 
-type JudgedStream = StreamStatus & { trouble: Finding | undefined };
+type RankedStream = StreamStatus & { trouble: Finding | undefined };
 
 /** The troubled first, then those furthest behind. */
-export function rankStreams(streams: StreamStatus[], findings: Finding[]): JudgedStream[] {
-  const gravest = new Map(findings.toReversed().map((finding) => [finding.subject, finding]));
-  const weightOf = ({ trouble, state }: JudgedStream): number =>
+export function rankStreams(streams: StreamStatus[], findings: Finding[]): RankedStream[] {
+  const mostSevere = new Map(findings.toReversed().map((finding) => [finding.subject, finding]));
+  const weightOf = ({ trouble, state }: RankedStream): number =>
     [state === "active", trouble, trouble?.degrades, state === "halted"].findLastIndex(Boolean);
   return streams
-    .map((stream) => Object.assign(stream, { trouble: gravest.get(stream.address) }))
+    .map((stream) => Object.assign(stream, { trouble: mostSevere.get(stream.address) }))
     .sort((a, b) => weightOf(b) - weightOf(a) || (b.lag_ledgers ?? 0) - (a.lag_ledgers ?? 0));
 }
 
-function stateOf({ state, trouble, backfill, halt_reason }: JudgedStream): VNode {
+function stateOf({ state, trouble, backfill, halt_reason }: RankedStream): VNode {
   const calm = state === "active" ? "good" : "plain";
   return (
     <>
@@ -35,13 +35,13 @@ function stateOf({ state, trouble, backfill, halt_reason }: JudgedStream): VNode
   );
 }
 
-function gapsOf({ gaps }: JudgedStream): string {
+function gapsOf({ gaps }: RankedStream): string {
   const listed = gaps.slice(0, MAX_GAPS).map((gap) => `${gap.from_ledger}–${gap.to_ledger}`);
   if (gaps.length > MAX_GAPS) listed.push(`${count(gaps.length - MAX_GAPS)} more`);
   return listed.join(", ") || "none";
 }
 
-export const StreamTable = ({ rows }: { rows: JudgedStream[] }): VNode => (
+export const StreamTable = ({ rows }: { rows: RankedStream[] }): VNode => (
   <Table
     rows={rows}
     empty="Nothing is watched yet. Add a wallet with landfall wallets add."

@@ -18,9 +18,9 @@ const labelOf = (name: string): string =>
 
 const RefusedHere = createContext<Refused | undefined>(undefined);
 
-export const RefusalText = ({ refusal: { faults, message } }: { refusal: Refusal }): VNode => (
+export const RefusalText = ({ refusal: { errors, message } }: { refusal: Refusal }): VNode => (
   <Text multiline>
-    {faults.map((fault) => `${labelOf(fault.field)} ${fault.message}.`).join(" ") || message}
+    {errors.map((error) => `${labelOf(error.field)} ${error.message}.`).join(" ") || message}
   </Text>
 );
 
@@ -86,7 +86,7 @@ export function Field({ name, value, required, type, options }: FieldProps): VNo
     id,
     name,
     required,
-    "aria-invalid": refused?.refusal.faults.some(({ field }) => field === name),
+    "aria-invalid": refused?.refusal.errors.some(({ field }) => field === name),
   };
   return (
     <div class="field">

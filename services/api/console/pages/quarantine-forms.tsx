@@ -52,7 +52,7 @@ const reopen: Act = {
   perform: (operator, fields, { id = "" }) => reopenDeposit(operator, id, parseInput(reopening, fields)),
 };
 
-export const SETTLEMENTS = [assign, creditUnaccepted, dismiss, reopen];
+export const QUARANTINE_ACTS = [assign, creditUnaccepted, dismiss, reopen];
 
 const Assignee = ({ deposit }: { deposit: DepositView }): VNode => (
   <>
@@ -87,7 +87,13 @@ const Exception = ({ deposit, accepted }: { deposit: DepositView; accepted: stri
 );
 
 /** What this operator can do with a quarantined deposit. `accepted` is the wallet's assets as they are now. */
-export function Settle({ deposit, accepted }: { deposit: DepositView; accepted: string[] }): VNode | null {
+export function QuarantineForms({
+  deposit,
+  accepted,
+}: {
+  deposit: DepositView;
+  accepted: string[];
+}): VNode | null {
   if (!useMay(dismiss) || deposit.quarantine_reason === null || deposit.status === "reversed") return null;
   if (deposit.dismissed) {
     return (
