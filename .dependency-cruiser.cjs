@@ -44,6 +44,7 @@ module.exports = {
   options: {
     parser: "swc",
     // TypeScript 7 has no parser to lend, and this one reads no JSX, so the console's pages are not followed.
+    // biome.json restricts their imports instead.
     doNotFollow: { path: "node_modules|\\.tsx$" },
     enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["import", "node", "default"] },
   },
