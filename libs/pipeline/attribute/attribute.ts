@@ -7,7 +7,7 @@ import { readContractEvent } from "../../domain/trades/contract-event.ts";
 import { interpreter } from "../../domain/trades/interpret.ts";
 import type { AttributedJob, RawJob, RawRecord } from "../../platform/queues/jobs.ts";
 import { contractEventToWire, depositToWire } from "../../platform/queues/wire.ts";
-import type { Database } from "../../store/db/database.ts";
+import { type Database, only } from "../../store/db/database.ts";
 import { lookUpCustomers } from "../../store/deposits/addresses.ts";
 import { findWallet } from "../../store/streams/wallets.ts";
 import { findContract } from "../../store/trades/contracts.ts";
@@ -41,11 +41,8 @@ const attributePayments: Attributor = async (db, passphrase, records, result) =>
     for (const arrival of arrivals) found.push({ arrival, raw: recordOf(arrival, raw, account) });
     if (arrivals.length === 0) result.ignored.push(position);
   });
-  const customers = await lookUpCustomers(
-    db,
-    wallet.stream.id,
-    found.map(({ arrival }) => routingOf(arrival)),
-  );
+  const routings = found.map(({ arrival }) => routingOf(arrival));
+  const customers = only(await lookUpCustomers(db, [{ streamId: wallet.stream.id, routings }]));
   result.deposits = found.map(({ arrival, raw }) =>
     depositToWire(
       depositId(passphrase, account, arrival),

@@ -2,7 +2,7 @@ import { attribute, routingOf } from "../../domain/deposits/attribution.ts";
 import type { Deposit } from "../../domain/deposits/deposit.ts";
 import { holdReason } from "../../domain/deposits/holds.ts";
 import { isBeforeRestore, isPossiblySettled, type RestoreMark } from "../../domain/deposits/restore.ts";
-import type { Transaction } from "../../store/db/database.ts";
+import { only, type Transaction } from "../../store/db/database.ts";
 import { lookUpCustomers } from "../../store/deposits/addresses.ts";
 import { restoresOf } from "../../store/deposits/restores.ts";
 import type { Stream } from "../../store/schema/streams.ts";
@@ -14,7 +14,9 @@ async function holdNewMatches(tx: Transaction, stream: Stream, matched: Deposit[
   for (const { at, rules, ...mark } of await restoresOf(tx, stream)) {
     const earlier = left.filter((deposit) => isBeforeRestore(deposit, mark));
     left = left.filter((deposit) => !isBeforeRestore(deposit, mark));
-    const customers = await lookUpCustomers(tx, stream.id, earlier.map(routingOf), at);
+    const customers = only(
+      await lookUpCustomers(tx, [{ streamId: stream.id, routings: earlier.map(routingOf) }], at),
+    );
     for (const deposit of earlier) {
       const then = rules && attribute(deposit, { ...rules, account: stream.address }, customers);
       if (then?.quarantineReason !== null || then.customerRef !== deposit.customerRef)

@@ -6,8 +6,9 @@ import { anyOf } from "../db/conditions.ts";
 import { copyInto } from "../db/copy.ts";
 import type { Queryable, Transaction } from "../db/database.ts";
 import { plainId } from "../schema/columns.ts";
-import { addresses, type DepositRow, deposits } from "../schema/deposits.ts";
+import { type DepositRow, deposits } from "../schema/deposits.ts";
 import { type Stream, streams } from "../schema/streams.ts";
+import { customerMetadata } from "./addresses.ts";
 
 export type StoredDeposit = Omit<DepositRow, "raw"> & Deposit;
 
@@ -50,8 +51,7 @@ const depositColumns = {
   ...rowColumns,
   id: plainId(deposits.id),
   wallet: sql<string>`(select address from ${streams} where id = deposits.stream_id)`,
-  metadata: sql<Deposit["metadata"]>`(select metadata from ${addresses}
-    where customer_ref = deposits.customer_ref and stream_id + 0 = deposits.stream_id)`,
+  metadata: customerMetadata,
   restoredThroughTime: sql`(select restored_through_time from installation)`.mapWith(
     (text: string): Date | null => new Date(text),
   ),
