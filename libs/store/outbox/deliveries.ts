@@ -1,5 +1,5 @@
 import { type SQL, sql } from "drizzle-orm";
-import { anyOf, inMs } from "../db/conditions.ts";
+import { arrayOf, inMs, rowByKey } from "../db/conditions.ts";
 import { only, type Queryable, rowsOf, type Transaction } from "../db/database.ts";
 
 export interface Delivery {
@@ -14,18 +14,18 @@ export interface Delivery {
   lease: string;
 }
 
-const hasSeq = (deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
-  sql`event_seq = ${anyOf(`{${deliveries.map(({ eventSeq }) => eventSeq).join()}}`, "bigint")}`;
-
-/** The endpoint is kept out of the index condition, so that a long backlog is never scanned for a few rows. */
-export const isAmong = (endpointId: string, deliveries: Pick<Delivery, "eventSeq">[]): SQL =>
-  sql`${hasSeq(deliveries)} and endpoint_id || '' = ${endpointId}`;
+/** Reads one row for each, however long the endpoint's backlog and however many endpoints an event is owed to. */
+export function isAmong(endpointId: string, deliveries: Pick<Delivery, "eventSeq">[]): SQL {
+  const seqs = arrayOf(`{${deliveries.map(({ eventSeq }) => eventSeq).join()}}`, "bigint");
+  return sql`deliveries.ctid = any(array(select found.ctid from unnest(${seqs}) wanted,
+    lateral ${rowByKey("deliveries", ["event_seq", "endpoint_id"], [sql`wanted`, sql`${endpointId}::text`])}))`;
+}
 
 /**
- * Still under the claim that they were sent by. An answer that outlives its claim settles nothing:
- * after a restore or a failover, the same serial number may belong to another event.
+ * Still under the claim that they were sent by. An answer that outlives its claim changes nothing:
+ * after a restore or a failover, the same `event_seq` may belong to another event.
  */
-export const isHeld = (endpointId: string, deliveries: Delivery[]): SQL =>
+export const isStillClaimed = (endpointId: string, deliveries: Delivery[]): SQL =>
   sql`${isAmong(endpointId, deliveries)}
     and not_before = any(${sql.param([...new Set(deliveries.map(({ lease }) => lease))])}::timestamptz[])`;
 
@@ -81,7 +81,7 @@ export async function releaseDeliveries(
 ): Promise<void> {
   if (unsent.length === 0) return;
   await db.execute(
-    sql`update deliveries set due_at = now(), not_before = null where ${isHeld(endpointId, unsent)}`,
+    sql`update deliveries set due_at = now(), not_before = null where ${isStillClaimed(endpointId, unsent)}`,
   );
 }
 
@@ -91,7 +91,7 @@ export async function deleteDelivered(
   delivered: Delivery[],
 ): Promise<void> {
   if (delivered.length > 0)
-    await tx.execute(sql`delete from deliveries where ${isHeld(endpointId, delivered)}`);
+    await tx.execute(sql`delete from deliveries where ${isStillClaimed(endpointId, delivered)}`);
 }
 
 /** Endpoints with work due within a time, and how long until it is. A flagged one gets only probes. */
