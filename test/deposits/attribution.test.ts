@@ -14,7 +14,9 @@ async function check(casesFor, walletFields = {}) {
   await world.addCustomer(wallet, "zero", { muxed_id: "0" });
   await world.addCustomer(wallet, "max", { muxed_id: String(MAX_U64) });
   await world.addCustomer(wallet, "seven", { muxed_id: "7", memo_text: "rent" });
-  await world.addCustomer(wallet, "eight", { muxed_id: "8", memo_text: "0" });
+  // The option refuses a text that is another's id.
+  if (!walletFields.numeric_text_memos)
+    await world.addCustomer(wallet, "eight", { muxed_id: "8", memo_text: "0" });
   await world.addCustomer(wallet, "lossy", { memo_text: "\ufffd" });
   const cases = Object.entries(casesFor(wallet, world.chain.random));
   const hashes = cases.map(([, [fields]]) => world.pay(wallet, fields).hash);
