@@ -106,7 +106,7 @@ export class Checkpoints {
         selectCheckpoints(this.db, EVERY_CHECKPOINT, base.sequence),
       ).catch(unanswered);
       const after = (opinion?.kind === "differs" && opinion.shared) || 0;
-      await openDispute(this.db, this.log, { ledger: base.sequence, after, providers: [member.name] });
+      await openDispute(this.db, this.log, { ledger: base.sequence, after, providers: [member.name] }, base);
     }
     if (link === "broken" || (newest && !base)) {
       await updateInstallation(this.db, { isCheckWanted: true });

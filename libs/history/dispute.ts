@@ -4,16 +4,19 @@ import type { Logger } from "../runtime/logger.ts";
 import type { SourcePool } from "../sources/source-pool.ts";
 import { unanswered } from "../sources/tracked-source.ts";
 import { audit } from "../store/audit.ts";
+import { newestCheckpoint } from "../store/checkpoints.ts";
 import { type Database, inTransaction, type Transaction } from "../store/database.ts";
 import { lockInstallation, updateInstallation } from "../store/installation.ts";
+import type { Checkpoint } from "../store/schema/history.ts";
 import type { Dispute } from "../store/schema/streams.ts";
 import { describeDispute } from "./describe-dispute.ts";
 import { readAgainAfter, rereadPoints } from "./rewind.ts";
 
-/** Opens a dispute, or widens the one that is open. */
-export function openDispute(db: Database, log: Logger, found: Dispute): Promise<void> {
+/** Opens a dispute, or widens the one that is open. One `over` a hash that a rewind has since dropped is moot. */
+export function openDispute(db: Database, log: Logger, found: Dispute, over?: Checkpoint): Promise<void> {
   return inTransaction(db, async (tx) => {
     const { dispute: open } = await lockInstallation(tx);
+    if (over && (await newestCheckpoint(tx, over.sequence))?.hash !== over.hash) return;
     const dispute = {
       ledger: open?.ledger ?? found.ledger,
       after: Math.min(found.after, open?.after ?? found.after),

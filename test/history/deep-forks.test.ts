@@ -1,9 +1,9 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { checkHistory } from "../../libs/history/check-history.ts";
 import { Checkpoints } from "../../libs/history/checkpoints.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
-import { recordUnvouched, serveInstead, startBooks, verify } from "./support.ts";
+import { checkAfterPoller, recordUnvouched, serveInstead, startBooks, verify } from "./support.ts";
 
 const INGEST = ["poller", "attributor", "store-writer"];
 
@@ -62,6 +62,28 @@ concurrently("a fork that only the poller saw is read again too", async () => {
   await books.recovers();
 });
 
+concurrently("a poller opens no dispute over a hash that the verifier has just dropped", async () => {
+  const books = await startBooks({ services: INGEST });
+  const { world, chain, wallet } = books;
+  const { db, pool, log } = world.context;
+  const shared = books.pay(1).ledger;
+  await world.caughtUp(wallet);
+  books.pay(2);
+  await world.caughtUp(wallet);
+  await world.stop("poller");
+  chain.rewind(shared);
+  books.closeEmpty(3);
+  await pool.freshHeads();
+  const [member] = pool.members;
+  vi.spyOn(member, "ledger").mockImplementationOnce(async (sequence) => {
+    await checkHistory(world.context);
+    return member.ledger(sequence);
+  });
+  expect(await new Checkpoints(db, pool, log).ceiling(member)).toBe(0);
+  expect(await books.audited("history.rewind")).toHaveLength(1);
+  expect(await books.audited("history.dispute")).toEqual([]);
+});
+
 concurrently("a halt that lifts leaves alone old history that no provider could give again", async () => {
   const books = await startBooks({ services: WITHOUT_VERIFIER });
   const { world, chain, wallet } = books;
@@ -74,7 +96,7 @@ concurrently("a halt that lifts leaves alone old history that no provider could 
   const restarted = chain.branch();
   restarted.reset();
   const wrong = await serveInstead(world.provider, restarted);
-  await checkHistory(world.context);
+  await checkAfterPoller(books);
   expect(await books.state()).toBe("halted");
 
   (await serveInstead(wrong, chain)).faults.elderLedger = chain.latestLedger - 300;
@@ -118,7 +140,7 @@ concurrently("a paused wallet's doubts do not hold up another wallet's reversal"
   await world.api.must("PATCH", `/v1/wallets/${paused}`, { paused: true });
   chain.rewind(shared);
   books.closeEmpty(3);
-  await checkHistory(world.context);
+  await checkAfterPoller(books);
   await world.caughtUp(wallet);
   await verify(world);
   expect(await books.statuses()).toEqual({ 2: "reversed" });

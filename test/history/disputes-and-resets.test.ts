@@ -22,9 +22,11 @@ async function startQuarrel({ beforeTheLie = async (_honest) => {} } = {}) {
   await beforeTheLie(honest);
   const liar = await serveInstead(second, forged);
   const isDisputed = async () => {
-    await eventually(() => books.findings("providers_disagree"), 30_000).toHaveLength(1);
-    const [{ message }] = await books.findings("providers_disagree");
-    for (const { url } of [honest, liar]) expect(message).toContain(new URL(url).host);
+    // A poller may open it against the liar alone, before the verifier names the other party.
+    for (const { url } of [honest, liar])
+      await eventually(() => books.findings("providers_disagree"), 30_000).toMatchObject([
+        { message: expect.stringContaining(new URL(url).host) },
+      ]);
   };
   return { ...books, honest, liar, isDisputed };
 }

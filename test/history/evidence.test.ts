@@ -3,7 +3,7 @@ import { checkHistory } from "../../libs/history/check-history.ts";
 import { recheckNextStream } from "../../libs/history/trailing-check.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { WITHOUT_VERIFIER } from "../support/world.ts";
-import { startBooks, startScreen, verify } from "./support.ts";
+import { checkAfterPoller, startBooks, startScreen, verify } from "./support.ts";
 
 async function recheck(world) {
   await world.sql("update streams set rechecked_at = 'epoch'");
@@ -62,7 +62,7 @@ concurrently(
     const [, kept] = chain.rewind(shared);
     for (const transactions of [[], kept, [books.paying(8)]]) chain.close(transactions);
     world.provider.faults.omit = new Set([chain.arrivals(wallet)[1].operationId]);
-    await checkHistory(world.context);
+    await checkAfterPoller(books);
     await world.caughtUp(wallet);
     await recheck(world);
     expect(await books.findings("deposits_in_doubt")).toMatchObject([

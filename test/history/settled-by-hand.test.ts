@@ -1,8 +1,7 @@
 import { expect } from "vitest";
-import { checkHistory } from "../../libs/history/check-history.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
-import { startBooks, verify } from "./support.ts";
+import { checkAfterPoller, startBooks, verify } from "./support.ts";
 
 async function dismissAndMend({ world, wallet }) {
   await eventually(() => world.api.all("/v1/dead-letters")).toHaveLength(1);
@@ -25,7 +24,7 @@ concurrently("a dismissed letter without a position holds its payment in another
   chain.rewind(ledger - 1);
   books.closeEmpty(3);
   chain.close([submitted]);
-  await checkHistory(world.context);
+  await checkAfterPoller(books);
   await world.caughtUp(wallet);
   expect((await books.deposit(1)).quarantine_reason).toBe("possibly_settled");
 });
@@ -37,7 +36,7 @@ concurrently("a reversed deposit whose return was settled by hand is not reinsta
   await world.caughtUp(wallet);
   chain.rewind(ledger - 1);
   books.closeEmpty(3);
-  await checkHistory(world.context);
+  await checkAfterPoller(books);
   await world.caughtUp(wallet);
   await verify(world);
   expect(await books.statuses()).toEqual({ 1: "reversed" });

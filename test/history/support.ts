@@ -116,6 +116,12 @@ export async function verify({ context }) {
   }
 }
 
+/** One check of a changed history, once the running poller has seen it: a check yields to a dispute opened meanwhile. */
+export async function checkAfterPoller(books) {
+  await eventually(() => books.findings("providers_disagree")).toHaveLength(1);
+  await checkHistory(books.world.context);
+}
+
 /** Records these ledgers as if the provider had changed between giving a hash and giving the page. */
 export async function recordUnvouched({ world: { context }, wallet }, fromLedger, toLedger) {
   const stream = await findStream(context.db, wallet);
