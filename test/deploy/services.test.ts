@@ -86,7 +86,9 @@ async function expectMonitoredMetrics(running) {
     type === "histogram" ? ["bucket", "sum", "count"].map((part) => `${name}_${part}`) : name,
   );
   const queries = [...alertRules.map(({ expr }) => expr), ...dashboardQueries].join("\n");
-  expect(exposed).toEqual(expect.arrayContaining([...new Set(queries.match(/\b(landfall|process)_\w+/g))]));
+  // A label's value, such as the finding process_stuck, is no metric.
+  const queried = queries.replace(/"[^"\n]*"/g, "").match(/\b(landfall|process)_\w+/g);
+  expect(exposed).toEqual(expect.arrayContaining([...new Set(queried)]));
   const groupedBy = [...queries.matchAll(/by \((.+?)\)/g)].flatMap(([, labels]) => labels.split(", "));
   for (const label of new Set(groupedBy)) expect(text).toMatch(new RegExp(`[{,]${label}="`));
   const documented = read("docs/monitoring.md").match(/(?<=^\| `)landfall_\w+/gm);
