@@ -28,20 +28,20 @@ export function measureJobs(
 }
 
 export function measureProviders(registry: Registry, pools: () => SourcePool[]): void {
-  const providers = (): SourcePool["members"] => pools().flatMap((pool) => pool.members);
+  const providers = (): SourcePool["providers"] => pools().flatMap((pool) => pool.providers);
   const common = { labelNames: ["provider"] as const, registers: [registry] };
   const counts = [
     [
       "landfall_provider_requests_total",
       "Requests that this process sent to a provider",
-      (tracked) => tracked.source.provider.requests,
+      (tracked) => tracked.source.client.requests,
     ],
     [
       "landfall_provider_errors_total",
       "Requests of this process that a provider failed",
       (tracked) => tracked.errors,
     ],
-  ] satisfies [string, string, (tracked: SourcePool["members"][number]) => number][];
+  ] satisfies [string, string, (tracked: SourcePool["providers"][number]) => number][];
   for (const [name, help, countOf] of counts) {
     new Counter({
       name,
@@ -57,14 +57,12 @@ export function measureProviders(registry: Registry, pools: () => SourcePool[]):
     name: "landfall_provider_budget_remaining",
     help: "Requests left of a provider's burst, where it has a budget",
     ...common,
-    async collect() {
-      const remaining = await Promise.all(
-        providers().map(
-          async ({ name, source }) => [name, await source.provider.budget.remaining()] as const,
-        ),
-      );
+    collect() {
       this.reset();
-      for (const [provider, count] of remaining) if (count !== undefined) this.set({ provider }, count);
+      for (const { name, source } of providers()) {
+        const { remaining } = source.client.budget;
+        if (remaining !== undefined) this.set({ provider: name }, remaining);
+      }
     },
   });
 }

@@ -2,10 +2,13 @@
 
 import { ProcessContext } from "../../app/context.ts";
 import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
-import { reread } from "../../libs/pipeline/verify/reread.ts";
-import { runJob } from "../../libs/pipeline/verify/run-job.ts";
+import { attributeJob } from "../../libs/pipeline/attribute/attribute.ts";
+import { commitJob } from "../../libs/pipeline/commit/commit.ts";
+import { readSpan } from "../../libs/pipeline/fetch/read-span.ts";
 import { type Environment, loadSettings } from "../../libs/platform/config/settings.ts";
 import { createLogger } from "../../libs/platform/log/logger.ts";
+import type { RawJob } from "../../libs/platform/queues/jobs.ts";
+import { rawJobsFor } from "../../libs/platform/queues/raw-jobs.ts";
 import { findStream } from "../../libs/store/streams/streams.ts";
 import { baselineInput, timeBaseline } from "../harness/baseline.ts";
 
@@ -20,11 +23,27 @@ const context = new ProcessContext(loadSettings(environment, []), createLogger("
 const stream = await findStream(context.db, address);
 if (!stream) throw new Error(`${address} is not watched`);
 
+async function record(job: RawJob): Promise<number> {
+  const attributed = await attributeJob(context, job);
+  return (attributed && (await commitJob(context, attributed)))?.recorded ?? 0;
+}
+
 await timeBaseline(async () => {
-  const span = { after: stream.start, through: ledgerEnd(lastLedger) };
+  const reader = { pool: context.pool, ceiling: async () => lastLedger };
+  const request = {
+    kind: stream.kind,
+    addresses: new Set([address]),
+    through: ledgerEnd(lastLedger),
+    quiet: [],
+  };
   const commits: Promise<number>[] = [];
-  for await (const { jobs } of reread({ pool: context.pool }, stream, span)) {
-    for (const job of jobs) commits.push(runJob(context, job).then((committed) => committed?.recorded ?? 0));
+  for (let after = stream.start, hasMore = true; hasMore; ) {
+    const reading = await readSpan(reader, { ...request, after, urgency: "backfill", manner: "revisit" });
+    if (!reading) throw new Error(context.pool.describeFaults());
+    const records = reading.records.map((each) => each.record);
+    const part = { stream, after: String(after), through: String(reading.complete.through), records };
+    commits.push(...rawJobsFor(reading.provider.name, [part]).map(record));
+    [after, hasMore] = [reading.complete.through, reading.hasMore];
     await commits.at(-context.settings.WORKER_CONCURRENCY);
   }
   return (await Promise.all(commits)).reduce((sum, recorded) => sum + recorded, 0);

@@ -1,4 +1,5 @@
 import { audit } from "./access/audit.ts";
+import { type Database, inTransaction, type Queryable } from "./db/database.ts";
 import { lookUpCustomers } from "./deposits/addresses.ts";
 import { clearAlarms, clearOvertakenAlarms, raiseNotOnChain } from "./deposits/alarms.ts";
 import {
@@ -57,7 +58,6 @@ import {
 } from "./trades/contract-events.ts";
 import { findContract } from "./trades/contracts.ts";
 import { foldToCursor, unfoldAfter } from "./trades/fold.ts";
-import { type Database, inTransaction, type Queryable } from "./db/database.ts";
 
 const QUERIES = {
   audit,

@@ -17,22 +17,38 @@ export function differencesBetween(
   { after, through }: Span,
   showsBurns: boolean,
 ): { stored: AttributedArrival[]; differences: Difference[] } {
-  const stored = standing.filter((row) => row.operationId > after && row.operationId <= through && (showsBurns || !isBurn(row)));
+  const stored = standing.filter(
+    (row) => row.operationId > after && row.operationId <= through && (showsBurns || !isBurn(row)),
+  );
   const rows = new Map(standing.map((row) => [row.id, row]));
   const listed = new Set([...onChain.map(({ id }) => id), ...unreadable.map(({ position }) => position)]);
-  const about = (kind: Difference["kind"], deposit: AttributedArrival, detail: string | null = null): Difference => ({
-    kind, position: deposit.operationId, deposit, detail,
+  const about = (
+    kind: Difference["kind"],
+    deposit: AttributedArrival,
+    detail: string | null = null,
+  ): Difference => ({
+    kind,
+    position: deposit.operationId,
+    deposit,
+    detail,
   });
   const differences: Difference[] = [
     ...onChain.flatMap((seen) => {
       const row = rows.get(seen.id);
       if (!row) return about("missing", seen);
-      const moved = row.operationId !== seen.operationId && `TOID: ${row.operationId} stored, ${seen.operationId} seen`;
+      const moved =
+        row.operationId !== seen.operationId && `TOID: ${row.operationId} stored, ${seen.operationId} seen`;
       const detail = differenceBetween(row, seen) ?? moved;
       return detail ? about("differing", seen, detail) : [];
     }),
-    ...stored.filter(({ id, operationId }) => !listed.has(id) && !listed.has(String(operationId))).map((row) => about("extra", row)),
-    ...unreadable.map(({ position, unreadable: detail }) => ({ kind: "unreadable" as const, position: BigInt(position), detail })),
+    ...stored
+      .filter(({ id, operationId }) => !listed.has(id) && !listed.has(String(operationId)))
+      .map((row) => about("extra", row)),
+    ...unreadable.map(({ position, unreadable: detail }) => ({
+      kind: "unreadable" as const,
+      position: BigInt(position),
+      detail,
+    })),
   ];
   return { stored, differences: differences.sort((a, b) => Number(a.position - b.position)) };
 }

@@ -128,7 +128,19 @@ export function arrivalsInPayment(record: unknown, wallet: string): { arrival: A
   const ledgerClosedAt = timeAt(record, "created_at");
   const { memoType, memo } = memoOf(transaction);
   return movements.map(({ asset, amountStroops, sender, muxedId, rank, raw }) => ({
-    arrival: { txHash, outerTxHash, operationId, rank, ledgerClosedAt, asset, amountStroops, sender, muxedId, memoType, memo },
+    arrival: {
+      txHash,
+      outerTxHash,
+      operationId,
+      rank,
+      ledgerClosedAt,
+      asset,
+      amountStroops,
+      sender,
+      muxedId,
+      memoType,
+      memo,
+    },
     raw,
   }));
 }

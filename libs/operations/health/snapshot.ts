@@ -1,6 +1,7 @@
 import type { StreamKind } from "../../domain/ranges/kind.ts";
 import { ledgersLeft } from "../../domain/ranges/progress.ts";
 import { presentStream, type StreamView } from "../../domain/ranges/view.ts";
+import type { Dispute } from "../../domain/trust/trust.ts";
 import { FAILING_AFTER_MS } from "../../pipeline/deliver/endpoint-findings.ts";
 import type { Finding } from "../../platform/findings/finding.ts";
 import type { Database } from "../../store/db/database.ts";
@@ -10,7 +11,6 @@ import { reportedFindings, type ServicePulse, servicePulses } from "../../store/
 import { readInstallation } from "../../store/history/installation.ts";
 import { type FailingEndpoint, failingEndpoints } from "../../store/outbox/backlogs.ts";
 import { countExhausted } from "../../store/outbox/failed-deliveries.ts";
-import type { Dispute } from "../../domain/trust/trust.ts";
 import { countOpenDeadLetters } from "../../store/streams/dead-letters.ts";
 import { progressOfAll, type StreamProgress } from "../../store/streams/streams.ts";
 import { postgresFindings, restoreFindings } from "./database-findings.ts";

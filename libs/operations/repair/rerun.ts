@@ -21,8 +21,14 @@ const isRaw = (job: RawJob | AttributedJob): job is RawJob => job.parts.some((pa
 function keptJobs(stream: Stream, provider: string, position: bigint, raw: unknown): RawJob[] {
   const { kind, address } = stream;
   if (kind === "wallet" && isFields(raw) && raw.events) return [];
-  const { record } = sourceRecord(address, { position, raw }, kind === "wallet" ? () => arrivalsInPayment(raw, address) : undefined);
-  return rawJobsFor(provider, [{ stream, after: String(position - 1n), through: String(position), records: [record] }]);
+  const { record } = sourceRecord(
+    address,
+    { position, raw },
+    kind === "wallet" ? () => arrivalsInPayment(raw, address) : undefined,
+  );
+  return rawJobsFor(provider, [
+    { stream, after: String(position - 1n), through: String(position), records: [record] },
+  ]);
 }
 
 /** Runs failed, dead-lettered and uncommitted work again, and keeps count of what came of it. */
@@ -56,9 +62,12 @@ export class Rerun {
     const read: Span[] = [];
     let fault: string | undefined;
     try {
-      for await (const { jobs, committed, complete } of recheck(this.context, stream, span, { mode: "replay" })) {
+      for await (const { jobs, committed, complete } of recheck(this.context, stream, span, {
+        mode: "replay",
+      })) {
         for (const each of committed) this.recorded += each?.recorded ?? 0;
-        for (const { position, after } of jobs.flatMap(recordsIn)) listed.add(after ? `before ${position}` : position);
+        for (const { position, after } of jobs.flatMap(recordsIn))
+          listed.add(after ? `before ${position}` : position);
         read.push(complete);
       }
     } catch (error) {

@@ -10,7 +10,13 @@ import type { PipelineContext } from "../context.ts";
 type Needs = Pick<PipelineContext, "store" | "passphrase">;
 
 const emptyPart = ({ stream, after, through }: RawPart): AttributedPart => ({
-  stream, after, through, deposits: [], events: [], unreadable: [], ignored: [],
+  stream,
+  after,
+  through,
+  deposits: [],
+  events: [],
+  unreadable: [],
+  ignored: [],
 });
 
 async function attributePayments({ store, passphrase }: Needs, parts: RawPart[]): Promise<AttributedPart[]> {
@@ -32,14 +38,19 @@ async function attributePayments({ store, passphrase }: Needs, parts: RawPart[])
     return { wallet, result, paid };
   });
   const customers = await store.lookUpCustomers(
-    sorted.map(({ wallet, paid }) => ({ streamId: wallet.streamId, routings: paid.map(({ arrival }) => routingOf(arrival)) })),
+    sorted.map(({ wallet, paid }) => ({
+      streamId: wallet.streamId,
+      routings: paid.map(({ arrival }) => routingOf(arrival)),
+    })),
   );
   return sorted.map(({ wallet, result, paid }, index) => {
     const known = customers[index] ?? { byId: new Map(), byMemoText: new Map() };
     // In place, since spreading objects of this size is slow.
     result.deposits = paid.map(
       ({ wire, arrival }): WireDeposit =>
-        Object.assign(wire, attribute(arrival, wallet, known), { id: depositId(passphrase, wallet.account, arrival) }),
+        Object.assign(wire, attribute(arrival, wallet, known), {
+          id: depositId(passphrase, wallet.account, arrival),
+        }),
     );
     return result;
   });

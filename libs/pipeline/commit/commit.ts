@@ -5,9 +5,9 @@ import { contains } from "../../domain/ranges/spans.ts";
 import { isUniqueViolation } from "../../platform/log/postgres-errors.ts";
 import { type AttributedJob, spanOf } from "../../platform/queues/jobs.ts";
 import { Rollback } from "../../store/db/database.ts";
-import type { NewDeadLetter } from "../../store/streams/dead-letters.ts";
 import type { WakeUp } from "../../store/outbox/outbox.ts";
 import type { Queries } from "../../store/store.ts";
+import type { NewDeadLetter } from "../../store/streams/dead-letters.ts";
 import type { PipelineContext } from "../context.ts";
 import { recordContractEvents } from "./record-contract-events.ts";
 import { recordDeposits } from "./record-deposits.ts";
@@ -25,7 +25,11 @@ type Needs = Pick<PipelineContext, "store" | "settings" | "clock" | "queues">;
 
 const TRIES = 4;
 
-async function updateDeadLetters(tx: Queries, provider: string, recorded: Recorded): Promise<NewDeadLetter[]> {
+async function updateDeadLetters(
+  tx: Queries,
+  provider: string,
+  recorded: Recorded,
+): Promise<NewDeadLetter[]> {
   const { stream, part, isRereading, seen, conflicts } = recorded;
   const unreadable = part.unreadable.map(
     ({ position, raw, unreadable: cause, after }): NewDeadLetter => ({
@@ -41,12 +45,20 @@ async function updateDeadLetters(tx: Queries, provider: string, recorded: Record
   if (isRereading) {
     const troubled = new Set(letters.map(({ position }) => position));
     const understood = [...part.ignored.map(BigInt), ...seen.map(({ position }) => position)];
-    await tx.resolveDeadLetters(stream, understood.filter((position) => !troubled.has(position)));
+    await tx.resolveDeadLetters(
+      stream,
+      understood.filter((position) => !troubled.has(position)),
+    );
   }
   return letters;
 }
 
-async function write(context: Needs, tx: Queries, job: AttributedJob, hasCollided: boolean): Promise<[Committed, WakeUp]> {
+async function write(
+  context: Needs,
+  tx: Queries,
+  job: AttributedJob,
+  hasCollided: boolean,
+): Promise<[Committed, WakeUp]> {
   const found = await tx.findStreams(job.parts.map(({ stream }) => stream.address));
   const streams = new Map(found.map((stream) => [stream.address, stream]));
   const parts = job.parts.flatMap((part) => {
@@ -58,12 +70,20 @@ async function write(context: Needs, tx: Queries, job: AttributedJob, hasCollide
   const record = parts[0].stream.kind === "wallet" ? recordDeposits : recordContractEvents;
   const recorded = await record(context, tx, job.provider, parts);
   const events = recorded.flatMap((each) => each.events);
-  const wakeUp = await tx.emit(parts.some(({ isRereading }) => isRereading) ? await tx.unwritten(events) : events);
+  const wakeUp = await tx.emit(
+    parts.some(({ isRereading }) => isRereading) ? await tx.unwritten(events) : events,
+  );
 
   const committed: Committed = { recorded: 0, replayed: 0, fresh: [], deadLetters: [] };
   for (const each of recorded) {
-    const { seen, fresh, conflicts, stream: { address: stream } } = each;
-    for (const letter of await updateDeadLetters(tx, job.provider, each)) committed.deadLetters.push({ ...letter, stream });
+    const {
+      seen,
+      fresh,
+      conflicts,
+      stream: { address: stream },
+    } = each;
+    for (const letter of await updateDeadLetters(tx, job.provider, each))
+      committed.deadLetters.push({ ...letter, stream });
     for (const { id, position } of fresh) committed.fresh.push({ id, position, stream });
     committed.recorded += fresh.length;
     committed.replayed += seen.length - fresh.length - conflicts.length;
@@ -76,7 +96,11 @@ async function write(context: Needs, tx: Queries, job: AttributedJob, hasCollide
 }
 
 /** Commits a job and wakes the dispatchers. Returns nothing if it was read before a rewind. */
-export async function commitJob(context: Needs, job: AttributedJob, { dryRun = false } = {}): Promise<Committed | undefined> {
+export async function commitJob(
+  context: Needs,
+  job: AttributedJob,
+  { dryRun = false } = {},
+): Promise<Committed | undefined> {
   for (let tries = 1; ; tries++) {
     try {
       const [committed, wakeUp] = await context.store.transaction(async (tx) => {

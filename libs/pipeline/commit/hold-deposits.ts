@@ -11,7 +11,10 @@ async function holdNewMatches(tx: Queries, stream: Stream, matched: Deposit[]): 
   for (const { at, rules, ...mark } of await tx.restoresOf(stream)) {
     const earlier = left.filter((deposit) => isBeforeRestore(deposit, mark));
     left = left.filter((deposit) => !isBeforeRestore(deposit, mark));
-    const [customers] = await tx.lookUpCustomers([{ streamId: stream.id, routings: earlier.map(routingOf) }], at);
+    const [customers] = await tx.lookUpCustomers(
+      [{ streamId: stream.id, routings: earlier.map(routingOf) }],
+      at,
+    );
     for (const deposit of earlier) {
       const then = rules && customers && attribute(deposit, { ...rules, account: stream.address }, customers);
       if (then?.quarantineReason !== null || then.customerRef !== deposit.customerRef)

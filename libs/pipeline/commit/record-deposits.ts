@@ -23,7 +23,13 @@ const located = ({ id, operationId }: AttributedArrival): { id: string; position
   position: operationId,
 });
 
-async function findAgain(tx: Queries, stream: Stream, provider: string, seen: SeenDeposit, occasion: string): Promise<NewEvent[]> {
+async function findAgain(
+  tx: Queries,
+  stream: Stream,
+  provider: string,
+  seen: SeenDeposit,
+  occasion: string,
+): Promise<NewEvent[]> {
   const stored = await tx.lockDeposit(seen.id);
   // Another job with the same range may have found it while this one waited for the lock.
   if (!stored || (!stored.inDoubt && stored.epoch === stream.epoch)) return [];
@@ -43,8 +49,15 @@ export const recordDeposits: Recorder = async ({ settings, clock }, tx, provider
   for (const recording of parts) {
     const { stream, part, span, isRereading } = recording;
     const seen = part.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed"));
-    for (const deposit of seen) if (ledgerOf(deposit.operationId) > confirmedThrough) deposit.status = "pending";
-    const stored = isRereading ? await tx.conflictingDeposits(stream, span, seen.map(({ id }) => id)) : [];
+    for (const deposit of seen)
+      if (ledgerOf(deposit.operationId) > confirmedThrough) deposit.status = "pending";
+    const stored = isRereading
+      ? await tx.conflictingDeposits(
+          stream,
+          span,
+          seen.map(({ id }) => id),
+        )
+      : [];
     const positioned = stored.filter(({ inDoubt, epoch }) => !inDoubt && epoch === stream.epoch);
     const { fresh, returned, conflicts } = isRereading
       ? compareWithStored(seen, stored, positioned, SAME_DEPOSIT)
@@ -53,12 +66,16 @@ export const recordDeposits: Recorder = async ({ settings, clock }, tx, provider
     await holdDeposits(tx, stream, installation, letters, fresh, returned);
     compared.push({ recording, stream, seen, fresh, returned, conflicts });
   }
-  await tx.insertDeposits(provider, compared.flatMap(({ stream, fresh }) => fresh.map((deposit) => ({ stream, deposit }))));
+  await tx.insertDeposits(
+    provider,
+    compared.flatMap(({ stream, fresh }) => fresh.map((deposit) => ({ stream, deposit }))),
+  );
 
   const recorded: Recorded[] = [];
   for (const { recording, stream, seen, fresh, returned, conflicts } of compared) {
     const events = fresh.flatMap((deposit) => announceNew(deposit, stream.id));
-    for (const deposit of returned) events.push(...(await findAgain(tx, stream, provider, deposit, randomTag(clock))));
+    for (const deposit of returned)
+      events.push(...(await findAgain(tx, stream, provider, deposit, randomTag(clock))));
     recorded.push({
       ...recording,
       seen: seen.map(located),

@@ -3,7 +3,17 @@
 // Example: asked for ledgers 11 to 50, from a provider that holds 21 on and lists a last payment in 40.
 // Then 11 to 20 are unavailable, the rest up to that payment is complete, and what follows it is quiet.
 
-import { contains, endsAtRecord, isEmpty, max, min, OPEN_END, reach, type Span, within } from "../../domain/ranges/spans.ts";
+import {
+  contains,
+  endsAtRecord,
+  isEmpty,
+  max,
+  min,
+  OPEN_END,
+  reach,
+  type Span,
+  within,
+} from "../../domain/ranges/spans.ts";
 import { isOperation, ledgerEnd, ledgerOf } from "../../domain/stellar/toid.ts";
 import type { Page, Query, SourceRecord } from "./client/source.ts";
 import { ignoreProviderError, type Provider } from "./provider.ts";
@@ -93,7 +103,8 @@ async function readFrom(provider: Provider, ceiling: number, request: ReadReques
   const { clock } = provider.source.client;
   const { oldest = 0, latest = 0 } = provider.head ?? {};
   const end = min(request.through, ledgerEnd(ceiling));
-  const skipPruned = (position: bigint, firstHeld: number): bigint => max(position, min(ledgerEnd(firstHeld - 1), end));
+  const skipPruned = (position: bigint, firstHeld: number): bigint =>
+    max(position, min(ledgerEnd(firstHeld - 1), end));
   const asked = { ...request, after: skipPruned(request.after, oldest), through: end };
   const startedAt = clock.now();
   const first = isEmpty(asked) ? undefined : await firstPage(provider, asked, ceiling);
@@ -106,7 +117,8 @@ async function readFrom(provider: Provider, ceiling: number, request: ReadReques
   const records = page?.records.filter(({ position }) => position > held && position <= reached) ?? [];
   const isCut = (page?.through ?? 0n) > ledgerEnd(ceiling);
   // A wallet's tail stays at its last record, which the next page can be anchored by.
-  const keepsAnchor = isCut && request.through === OPEN_END && kind === "wallet" && isOperation(page?.through ?? 0n);
+  const keepsAnchor =
+    isCut && request.through === OPEN_END && kind === "wallet" && isOperation(page?.through ?? 0n);
   const through = keepsAnchor ? (records.at(-1)?.position ?? held) : reached;
   const isSample = manner === "sample";
   const [found] = records;
@@ -123,7 +135,8 @@ async function readFrom(provider: Provider, ceiling: number, request: ReadReques
     records,
     hasMore: (page?.hasMore ?? false) && reached < end,
     isCut,
-    isDoubtful: showsNothing && (page.isUnknown === true || (manner === "resume" && isOperation(asked.after))),
+    isDoubtful:
+      showsNothing && (page.isUnknown === true || (manner === "resume" && isOperation(asked.after))),
     firstPageMs,
   };
 }
@@ -132,23 +145,36 @@ const isBetter = (reading: Reading, best: Reading): boolean =>
   reading.unavailable.through < best.unavailable.through || (best.isDoubtful && !isEmpty(reading.complete));
 
 /** Reads a page or a run from the start of a span, from the first provider that has it. Returns nothing if none is working. */
-export async function readSpan({ pool, ceiling }: Reader, request: ReadRequest): Promise<Reading | undefined> {
+export async function readSpan(
+  { pool, ceiling }: Reader,
+  request: ReadRequest,
+): Promise<Reading | undefined> {
   const candidates = await pool.candidates(request.kind, ledgerOf(request.after + 1n));
-  const wanted = Math.min(ledgerOf(request.through), Math.max(...candidates.map(({ head }) => head?.latest ?? 0)));
+  const wanted = Math.min(
+    ledgerOf(request.through),
+    Math.max(...candidates.map(({ head }) => head?.latest ?? 0)),
+  );
   let best: Reading | undefined;
   let hasFailed = false;
   for (const provider of candidates) {
     // Only the first choice is watched closely, so another's head may be some ledgers old.
-    if (!provider.isTrailing && (provider.head?.latest ?? 0) < wanted) await provider.refreshHead().catch(ignoreProviderError);
+    if (!provider.isTrailing && (provider.head?.latest ?? 0) < wanted)
+      await provider.refreshHead().catch(ignoreProviderError);
     const limit = await ceiling(provider).catch(ignoreProviderError);
     const isReady = request.urgency === "tip" || !provider.isBackingOff(request.urgency);
-    const reading = limit && provider.head && isReady && (await readFrom(provider, limit, request).catch(ignoreProviderError));
-    hasFailed ||= !reading && (provider.head?.oldest ?? Number.POSITIVE_INFINITY) <= ledgerOf(request.after + 1n);
+    const reading =
+      limit &&
+      provider.head &&
+      isReady &&
+      (await readFrom(provider, limit, request).catch(ignoreProviderError));
+    hasFailed ||=
+      !reading && (provider.head?.oldest ?? Number.POSITIVE_INFINITY) <= ledgerOf(request.after + 1n);
     if (!reading) continue;
     // A record where there was none is a backend catching up, or a ledger that has been replaced since its hash was taken.
     const [first] = reading.records;
     const isSurprise = first && contains(request.quiet, within(first.position));
-    if (isSurprise && ((await ceiling(provider, true).catch(ignoreProviderError)) ?? 0) < reading.ceiling) continue;
+    if (isSurprise && ((await ceiling(provider, true).catch(ignoreProviderError)) ?? 0) < reading.ceiling)
+      continue;
     const isSound = isEmpty(reading.unavailable) && !reading.isDoubtful;
     // A provider that has not reached the span has nothing to set against another's answer.
     if (isSound && (!best || ledgerEnd(reading.ceiling) > request.after)) return reading;

@@ -35,7 +35,12 @@ export class SourcePool {
   constructor(settings: Settings, log: Logger, { clock, connect, takeShared }: Outside) {
     const { STELLAR_HORIZON_URL: horizons, STELLAR_SOROBAN_RPC_URL: rpcs } = settings;
     const passphrase = needed(settings, "STELLAR_NETWORK");
-    const budget = { perHour: settings.PROVIDER_REQUESTS_PER_HOUR, burst: settings.PROVIDER_BURST, clock, takeShared };
+    const budget = {
+      perHour: settings.PROVIDER_REQUESTS_PER_HOUR,
+      burst: settings.PROVIDER_BURST,
+      clock,
+      takeShared,
+    };
     const open = (urls: string[], label: string, Kind: typeof Horizon | typeof Rpc): Provider[] =>
       urls.map((url, index) => {
         const { host } = new URL(url);
@@ -54,7 +59,9 @@ export class SourcePool {
 
   /** The newest ledger that any working provider knows of. */
   get tip(): number | undefined {
-    return Math.max(0, ...this.#working().map(({ head }) => (head ? head.latest + head.behindBy : 0))) || undefined;
+    return (
+      Math.max(0, ...this.#working().map(({ head }) => (head ? head.latest + head.behindBy : 0))) || undefined
+    );
   }
 
   serving(kind?: StreamKind): Provider[] {
@@ -65,12 +72,15 @@ export class SourcePool {
   async candidates(kind?: StreamKind, ledger = Number.POSITIVE_INFINITY): Promise<Provider[]> {
     const serving = this.serving(kind);
     const isGood = (provider: Provider): boolean =>
-      this.#working(kind).includes(provider) && (provider.head?.oldest ?? 0) <= ledger && !provider.source.client.isLimited;
+      this.#working(kind).includes(provider) &&
+      (provider.head?.oldest ?? 0) <= ledger &&
+      !provider.source.client.isLimited;
     for (const [index, provider] of serving.entries()) {
       if (provider.head || provider.isBackingOff()) continue;
       const asking = provider.refreshHead().catch(ignoreProviderError);
       // One that has failed, or is not needed, is asked in the background: it may hang.
-      if (provider.fault ? this.#working(kind).length === 0 : !serving.slice(0, index).some(isGood)) await asking;
+      if (provider.fault ? this.#working(kind).length === 0 : !serving.slice(0, index).some(isGood))
+        await asking;
     }
     const rank = ({ isTrailing, source: { client } }: Provider): number =>
       Number(isTrailing) * 2 + Number(client.isSlow || client.isLimited);
@@ -84,10 +94,14 @@ export class SourcePool {
    */
   isUnlinked(provider: Provider): boolean {
     const oldest = provider.lastHead?.oldest ?? 0;
-    const others = this.storedThrough ? this.providers : this.providers.slice(0, this.providers.indexOf(provider));
+    const others = this.storedThrough
+      ? this.providers
+      : this.providers.slice(0, this.providers.indexOf(provider));
     return others.some(({ lastHead, advancedAt }) => {
       const link = this.storedThrough || (lastHead?.latest ?? 0);
-      return lastHead && lastHead.oldest <= link && oldest > link && this.clock.now() - advancedAt < STOPPED_MS;
+      return (
+        lastHead && lastHead.oldest <= link && oldest > link && this.clock.now() - advancedAt < STOPPED_MS
+      );
     });
   }
 
@@ -99,18 +113,23 @@ export class SourcePool {
 
   /** Whether any provider holds a ledger or may yet turn out to, counting those that are away. */
   mayHold(kind: StreamKind, ledger: number): boolean {
-    return this.serving(kind).some(({ lastHead, source }) => (lastHead?.oldest ?? 0) <= ledger && !source.objection(kind));
+    return this.serving(kind).some(
+      ({ lastHead, source }) => (lastHead?.oldest ?? 0) <= ledger && !source.objection(kind),
+    );
   }
 
   /** Asks every provider now, for a decision that must not rest on an old answer. */
   async freshHeads(kind?: StreamKind): Promise<Head[]> {
     const serving = this.serving(kind);
     const ask = async (provider: Provider): Promise<Head | undefined> => {
-      const canShare = provider.source.client.budget.perHour > 0 && this.clock.now() - provider.askedAt < FRESH_MS;
+      const canShare =
+        provider.source.client.budget.perHour > 0 && this.clock.now() - provider.askedAt < FRESH_MS;
       return (canShare && provider.head) || provider.refreshHead(true).catch(ignoreProviderError);
     };
     const answers = await Promise.all(serving.map(ask));
-    const heads = serving.flatMap((provider, index) => (this.isUnlinked(provider) ? [] : (answers[index] ?? [])));
+    const heads = serving.flatMap((provider, index) =>
+      this.isUnlinked(provider) ? [] : (answers[index] ?? []),
+    );
     if (heads.length === 0) throw new Refusal("unavailable", this.describeFaults(kind));
     return heads;
   }
@@ -130,7 +149,9 @@ export class SourcePool {
   describeFaults(kind?: StreamKind): string {
     const settings = `${kind === "contract" ? "" : "STELLAR_HORIZON_URL or "}STELLAR_SOROBAN_RPC_URL`;
     const faults = this.serving(kind).map(
-      (provider) => this.problemOf(provider, kind ? [kind] : []) ?? `${provider.name} does not serve the recorded history`,
+      (provider) =>
+        this.problemOf(provider, kind ? [kind] : []) ??
+        `${provider.name} does not serve the recorded history`,
     );
     return `No provider can be used: ${faults.join("; ") || `${settings} is not set`}.`;
   }

@@ -1,7 +1,16 @@
 // The part of `plan` that reads holes: a backlog, lost jobs, and gaps that a provider now has. A record at or
 // past its end closes a hole. Where there is none, empty pages are believed once they are old and repeated.
 
-import { contains, endsAtRecord, isEmpty, max, min, OPEN_END, type Span, without } from "../../domain/ranges/spans.ts";
+import {
+  contains,
+  endsAtRecord,
+  isEmpty,
+  max,
+  min,
+  OPEN_END,
+  type Span,
+  without,
+} from "../../domain/ranges/spans.ts";
 import { lastWholeLedger, ledgerEnd, ledgerOf } from "../../domain/stellar/toid.ts";
 import type { Stream } from "../../store/schema/streams.ts";
 import type { HoleMemory, Outcome, PlanState, Read } from "./plan-state.ts";
@@ -22,11 +31,20 @@ export interface Hole {
   end: string;
 }
 
-export function holesOf(stream: Stream, unread: Span[], inJobs: Span[], laneStart: bigint, oldest?: number): Hole[] {
+export function holesOf(
+  stream: Stream,
+  unread: Span[],
+  inJobs: Span[],
+  laneStart: bigint,
+  oldest?: number,
+): Hole[] {
   const held = oldest === undefined ? OPEN_END : ledgerEnd(oldest - 1);
-  const fillable = stream.gaps.flatMap(({ after, through }) => without({ after: max(after, held), through }, inJobs));
+  const fillable = stream.gaps.flatMap(({ after, through }) =>
+    without({ after: max(after, held), through }, inJobs),
+  );
   return [...unread, ...fillable].flatMap(({ after, through }) => {
-    const [span, end] = through === OPEN_END ? [{ after, through: laneStart }, "tail"] : [{ after, through }, String(through)];
+    const [span, end] =
+      through === OPEN_END ? [{ after, through: laneStart }, "tail"] : [{ after, through }, String(through)];
     return isEmpty(span) ? [] : { stream, span, end };
   });
 }
@@ -36,11 +54,16 @@ function cheapestGroups(holes: Hole[]): Hole[][] {
   const sorted = holes.sort((a, b) => Number(a.span.after - b.span.after));
   const costs = sorted.map(
     ({ stream, span }, alone) =>
-      (stream.kind === "wallet" ? (ledgerOf(span.through) - lastWholeLedger(span.after)) * REQUESTS.ledger : Infinity) + alone * REQUESTS.wallet,
+      (stream.kind === "wallet"
+        ? (ledgerOf(span.through) - lastWholeLedger(span.after)) * REQUESTS.ledger
+        : Infinity) +
+      alone * REQUESTS.wallet,
   );
   const cheapest = costs.reduce((a, b) => Math.min(a, b), sorted.length * REQUESTS.wallet);
   const alone = costs.includes(cheapest) ? costs.indexOf(cheapest) : sorted.length;
-  return [...sorted.slice(0, alone).map((hole) => [hole]), sorted.slice(alone)].filter(({ length }) => length > 0);
+  return [...sorted.slice(0, alone).map((hole) => [hole]), sorted.slice(alone)].filter(
+    ({ length }) => length > 0,
+  );
 }
 
 function readsFor(holes: Hole[]): (Read & { hole: string })[] {
@@ -72,20 +95,32 @@ function sampleOf(read: Read, memory: HoleMemory | undefined): Read[] {
 
 type Memory = Pick<PlanState, "holes" | "nextQuietReadAt">;
 
-export function planBackfills(state: PlanState, holes: Hole[], isFull: boolean, now: number): { reads: Read[]; memory: Memory; wakeAt: number } {
+export function planBackfills(
+  state: PlanState,
+  holes: Hole[],
+  isFull: boolean,
+  now: number,
+): { reads: Read[]; memory: Memory; wakeAt: number } {
   const underWay = state.reads.filter(({ lane }) => lane === undefined);
   const taken = new Set(
-    underWay.flatMap(({ members, manner }) => (manner === "sample" ? [] : members.map(({ stream, after }) => `${stream.id} ${after}`))),
+    underWay.flatMap(({ members, manner }) =>
+      manner === "sample" ? [] : members.map(({ stream, after }) => `${stream.id} ${after}`),
+    ),
   );
-  const isTaken = ({ members }: Read): boolean => members.some(({ stream, after }) => taken.has(`${stream.id} ${after}`));
+  const isTaken = ({ members }: Read): boolean =>
+    members.some(({ stream, after }) => taken.has(`${stream.id} ${after}`));
   const all = readsFor(holes);
-  const known = new Map(all.flatMap(({ hole }) => (state.holes.has(hole) ? [[hole, state.holes.get(hole) as HoleMemory]] : [])));
+  const known = new Map(
+    all.flatMap(({ hole }) => (state.holes.has(hole) ? [[hole, state.holes.get(hole) as HoleMemory]] : [])),
+  );
   const memory = { holes: known, nextQuietReadAt: state.nextQuietReadAt };
   const slots = isFull ? 0 : state.maxBackfills - underWay.length;
   const reads: Read[] = [];
   let wakeAt = Number.POSITIVE_INFINITY;
   // In turns, so that one long backlog cannot shut the others out.
-  for (const read of all.sort((a, b) => (known.get(a.hole)?.lastReadAt ?? 0) - (known.get(b.hole)?.lastReadAt ?? 0))) {
+  for (const read of all.sort(
+    (a, b) => (known.get(a.hole)?.lastReadAt ?? 0) - (known.get(b.hole)?.lastReadAt ?? 0),
+  )) {
     if (reads.length >= slots) break;
     const { dueAt = 0, emptySince = now } = known.get(read.hole) ?? {};
     const isPrecaution = contains(read.quiet, read.span) && !endsAtRecord(read.span);
@@ -104,7 +139,12 @@ export function planBackfills(state: PlanState, holes: Hole[], isFull: boolean, 
 }
 
 /** A hole that a read has left open waits as long again as it has so far. */
-export function backoffAfter(state: PlanState, read: Read, outcome: Outcome | undefined, now: number): Pick<PlanState, "holes"> {
+export function backoffAfter(
+  state: PlanState,
+  read: Read,
+  outcome: Outcome | undefined,
+  now: number,
+): Pick<PlanState, "holes"> {
   const { hole = "", span, manner, members } = read;
   const holes = new Map(state.holes);
   const before = holes.get(hole) ?? { lastReadAt: 0, dueAt: 0 };
@@ -117,12 +157,21 @@ export function backoffAfter(state: PlanState, read: Read, outcome: Outcome | un
     holes.set(key, { ...before, emptyAfter: span.after });
   } else if (hasMore) {
     const stride = Math.max(1, lastWholeLedger(complete.through) - lastWholeLedger(complete.after));
-    holes.set(hole, { lastReadAt: now, dueAt: now, emptyAfter: before.emptyAfter, stride: isWorthSharing ? stride : undefined });
+    holes.set(hole, {
+      lastReadAt: now,
+      dueAt: now,
+      emptyAfter: before.emptyAfter,
+      stride: isWorthSharing ? stride : undefined,
+    });
   } else {
     const { emptySince = now } = before;
     // The record that such a hole ends at is known to exist, so a backend that has it will soon be reached.
     const maxMs = endsAtRecord(span) || hole.endsWith("tail") ? BACKOFF_MS.atRecord : BACKOFF_MS.max;
-    holes.set(hole, { lastReadAt: now, emptySince, dueAt: now + Math.min(maxMs, BACKOFF_MS.min + now - emptySince) });
+    holes.set(hole, {
+      lastReadAt: now,
+      emptySince,
+      dueAt: now + Math.min(maxMs, BACKOFF_MS.min + now - emptySince),
+    });
   }
   return { holes };
 }

@@ -89,5 +89,14 @@ export type PlanEvent =
   | { type: "read"; read: Read; outcome?: Outcome };
 
 export const initialPlan = (idleMs: number, maxBackfills: number): PlanState => ({
-  idleMs, maxBackfills, tip: 0, streams: new Map(), reads: [], flights: [], lost: [], lanes: new Map(), holes: new Map(), nextQuietReadAt: 0,
+  idleMs,
+  maxBackfills,
+  tip: 0,
+  streams: new Map(),
+  reads: [],
+  flights: [],
+  lost: [],
+  lanes: new Map(),
+  holes: new Map(),
+  nextQuietReadAt: 0,
 });

@@ -42,7 +42,8 @@ function load(state: PlanState, rows: Stream[], askedAt: number, now: number): P
       return [row.address, isNewer ? applyChange(known, row) : row];
     }),
   );
-  const isCurrent = ({ address, generation }: Stream): boolean => streams.get(address)?.generation === generation;
+  const isCurrent = ({ address, generation }: Stream): boolean =>
+    streams.get(address)?.generation === generation;
   const open = ({ stream, span }: Flight): boolean =>
     isCurrent(stream) && !contains(streams.get(stream.address)?.covered ?? [], span);
   const flights = state.flights
@@ -50,10 +51,18 @@ function load(state: PlanState, rows: Stream[], askedAt: number, now: number): P
     .map((flight) => ((flight.endedAt ?? askedAt) < askedAt ? { ...flight, isLost: true } : flight));
   const isGivenUp = ({ isLost, retryAt }: Flight): boolean => isLost === true && retryAt <= now;
   const givenUp = flights.filter(isGivenUp);
-  const lost = state.lost.filter(open).filter((old) => !givenUp.some(({ stream }) => stream.id === old.stream.id));
-  const isRewound = [...state.streams.values()].some((stream) => streams.has(stream.address) && !isCurrent(stream));
-  const hasNewWork = givenUp.length > 0 || rows.some(({ address, start }) => state.streams.get(address)?.start !== start);
-  const lanes = [...state.lanes].map(([key, lane]): [string, Lane] => [key, hasNewWork ? { ...lane, dueAt: 0, readFor: 0 } : lane]);
+  const lost = state.lost
+    .filter(open)
+    .filter((old) => !givenUp.some(({ stream }) => stream.id === old.stream.id));
+  const isRewound = [...state.streams.values()].some(
+    (stream) => streams.has(stream.address) && !isCurrent(stream),
+  );
+  const hasNewWork =
+    givenUp.length > 0 || rows.some(({ address, start }) => state.streams.get(address)?.start !== start);
+  const lanes = [...state.lanes].map(([key, lane]): [string, Lane] => [
+    key,
+    hasNewWork ? { ...lane, dueAt: 0, readFor: 0 } : lane,
+  ]);
   return {
     ...state,
     streams,
@@ -73,16 +82,31 @@ function finish(state: PlanState, read: Read, outcome: Outcome | undefined, now:
   }
   const waitMs = Math.max(LOST_JOB_MS.min / 2, ...state.lost.map((flight) => flight.waitMs)) * 2;
   const retry = { waitMs: read.isRepair ? Math.min(waitMs, LOST_JOB_MS.max) : LOST_JOB_MS.min };
-  const added = (outcome?.jobs ?? []).map((job) => ({ ...job, ...retry, addedAt: now, retryAt: now + retry.waitMs }));
-  const next = { ...state, streams, flights: [...state.flights, ...added], reads: state.reads.filter((each) => each !== read) };
+  const added = (outcome?.jobs ?? []).map((job) => ({
+    ...job,
+    ...retry,
+    addedAt: now,
+    retryAt: now + retry.waitMs,
+  }));
+  const next = {
+    ...state,
+    streams,
+    flights: [...state.flights, ...added],
+    reads: state.reads.filter((each) => each !== read),
+  };
   if (read.lane === undefined) return { ...next, ...backoffAfter(state, read, outcome, now) };
 
   const lane = state.lanes.get(read.lane) ?? NEW_LANE;
   const waitFor = !outcome || outcome.isStuck ? RETRY_MS : outcome.hasMore ? 0 : state.idleMs;
   const cursor = outcome && read.lane === ALL_WALLETS ? outcome.complete.through : lane.cursor;
-  const quiet = union(lane.quiet, outcome ? [outcome.quiet] : []).filter(({ through }) => cursor && through > cursor);
+  const quiet = union(lane.quiet, outcome ? [outcome.quiet] : []).filter(
+    ({ through }) => cursor && through > cursor,
+  );
   const isBusy = !outcome || outcome.hasMore || read.manner === "sample";
-  return { ...next, lanes: new Map(state.lanes).set(read.lane, { ...lane, dueAt: now + waitFor, isBusy, cursor, quiet }) };
+  return {
+    ...next,
+    lanes: new Map(state.lanes).set(read.lane, { ...lane, dueAt: now + waitFor, isBusy, cursor, quiet }),
+  };
 }
 
 function apply(state: PlanState, event: PlanEvent, now: number): PlanState {
@@ -94,8 +118,12 @@ function apply(state: PlanState, event: PlanEvent, now: number): PlanState {
     case "streams":
       return { ...load(state, event.streams, event.askedAt, now), oldest: event.oldest };
     case "jobs": {
-      const hasEnded = ({ id, addedAt, endedAt }: Flight): boolean => !endedAt && addedAt < event.askedAt && !event.underWay.has(id);
-      return { ...state, flights: state.flights.map((each) => (hasEnded(each) ? { ...each, endedAt: now } : each)) };
+      const hasEnded = ({ id, addedAt, endedAt }: Flight): boolean =>
+        !endedAt && addedAt < event.askedAt && !event.underWay.has(id);
+      return {
+        ...state,
+        flights: state.flights.map((each) => (hasEnded(each) ? { ...each, endedAt: now } : each)),
+      };
     }
     case "read":
       return state.reads.includes(event.read) ? finish(state, event.read, event.outcome, now) : state;
@@ -110,7 +138,9 @@ function startOf(key: string, lane: Lane, tails: { stream: Stream; after: bigint
     const [{ stream, after }] = tails as [(typeof tails)[0]];
     return reach(after, stream.quiet) >= near ? after : behind(JUMP_SHORT_OF_TIP);
   }
-  const current = tails.filter(({ after }) => after >= near).map(({ after }) => ledgerEnd(lastWholeLedger(after)));
+  const current = tails
+    .filter(({ after }) => after >= near)
+    .map(({ after }) => ledgerEnd(lastWholeLedger(after)));
   if (lane.cursor && reach(lane.cursor, lane.quiet) >= near) current.push(lane.cursor);
   else if (current.length < tails.length) current.push(behind(JUMP_SHORT_OF_TIP));
   return current.reduce(min);
@@ -131,7 +161,10 @@ export function plan(before: PlanState, event: PlanEvent, now: number): Planned 
   const state = apply(before, event, now);
   const streams = state.tip > 0 ? [...state.streams.values()] : [];
   const flights = groupBy(state.flights, ({ stream }) => stream.address);
-  const inFlight = state.flights.reduce((sum, each) => sum + (each.endedAt && !each.isLost ? 0 : each.weight), 0);
+  const inFlight = state.flights.reduce(
+    (sum, each) => sum + (each.endedAt && !each.isLost ? 0 : each.weight),
+    0,
+  );
   const isOneLane = streams[0]?.kind === "wallet" && streams.length > MAX_WALLETS_ALONE;
   const lanes = new Map<string, Lane>();
   const holes: Hole[] = [];
@@ -145,7 +178,8 @@ export function plan(before: PlanState, event: PlanEvent, now: number): Planned 
       return { stream, inJobs, spans, after: spans.at(-1)?.after ?? OPEN_END };
     });
     const after = startOf(key, lane, tails, state.tip);
-    for (const { stream, spans, inJobs } of tails) holes.push(...holesOf(stream, spans, inJobs, after, state.oldest));
+    for (const { stream, spans, inJobs } of tails)
+      holes.push(...holesOf(stream, spans, inJobs, after, state.oldest));
     lanes.set(key, lane);
     if (inFlight >= MAX_IN_FLIGHT.tip || state.reads.some((read) => read.lane === key)) continue;
     if (lane.readFor === state.tip && now < lane.dueAt) {
@@ -169,7 +203,10 @@ export function plan(before: PlanState, event: PlanEvent, now: number): Planned 
     ...read,
     isRepair: read.members.some(({ stream }) => lost.has(stream.id)),
   }));
-  assert(reads.every(({ span }) => !isEmpty(span)), "an empty read was planned");
+  assert(
+    reads.every(({ span }) => !isEmpty(span)),
+    "an empty read was planned",
+  );
   const next = { ...state, ...backfills.memory, lanes, reads: [...state.reads, ...reads] };
   return { state: next, reads, wakeAt: Math.min(wakeAt, backfills.wakeAt), isFull, holes };
 }

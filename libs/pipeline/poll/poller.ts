@@ -32,7 +32,9 @@ export class Poller implements Closable {
     const empty = initialPlan(settings.POLL_INTERVAL_MS ?? MAX_IDLE_MS, settings.BACKFILL_CONCURRENCY);
     this.#plans = { wallet: plan(empty, { type: "timer" }, 0), contract: plan(empty, { type: "timer" }, 0) };
     this.#checkpoints = new Checkpoints(context);
-    this.#watcher = new TipWatcher(context, this.#checkpoints, (kind, ledger) => this.#tell(kind, { type: "tip", ledger }));
+    this.#watcher = new TipWatcher(context, this.#checkpoints, (kind, ledger) =>
+      this.#tell(kind, { type: "tip", ledger }),
+    );
     this.#loading = every(LOAD_INTERVAL_MS, "loading streams", log, () => this.#loadShare(), clock);
     this.#jobs = new Loop("following jobs in flight", log, () => this.#followJobs(), clock);
     this.#subscription = queues.onStreamsChanged(() => this.#loading.wake());
@@ -53,9 +55,13 @@ export class Poller implements Closable {
     const next = plan(before.state, event, clock.now());
     before.cancelTimer?.();
     const onTimer = (): void => this.#tell(kind, { type: "timer" });
-    this.#plans[kind] = { ...next, cancelTimer: next.wakeAt < Infinity ? clock.after(next.wakeAt - clock.now(), onTimer) : undefined };
+    this.#plans[kind] = {
+      ...next,
+      cancelTimer: next.wakeAt < Infinity ? clock.after(next.wakeAt - clock.now(), onTimer) : undefined,
+    };
     if (next.isFull && !before.isFull) this.#jobs.wake();
-    for (const read of next.reads) void this.#read(kind, read).then((outcome) => this.#tell(kind, { type: "read", read, outcome }));
+    for (const read of next.reads)
+      void this.#read(kind, read).then((outcome) => this.#tell(kind, { type: "read", read, outcome }));
   }
 
   async #read(kind: StreamKind, read: Read): Promise<Outcome | undefined> {
@@ -65,7 +71,11 @@ export class Poller implements Closable {
       if (reading.isCut && read.lane) this.#watcher.lookNow(kind);
       return await passOn(this.context, read, reading);
     } catch (error) {
-      if (!this.#isClosed) this.context.log.warn({ err: error, stream: read.members[0]?.stream.address }, "a read failed and will be retried");
+      if (!this.#isClosed)
+        this.context.log.warn(
+          { err: error, stream: read.members[0]?.stream.address },
+          "a read failed and will be retried",
+        );
       return undefined;
     }
   }
@@ -75,7 +85,8 @@ export class Poller implements Closable {
     const { store, clock, pool, log } = this.context;
     const pollers = [...new Set([this.instance, ...(await store.liveInstances("poller"))])].sort();
     // Wallets stay together, since each poller that reads one must also watch the tip, from the same budget.
-    const isOurs = ({ kind, id }: Stream): boolean => pollers[kind === "wallet" ? 0 : id % pollers.length] === this.instance;
+    const isOurs = ({ kind, id }: Stream): boolean =>
+      pollers[kind === "wallet" ? 0 : id % pollers.length] === this.instance;
     const askedAt = clock.now();
     const share = (await store.activeStreams()).filter(isOurs);
     const generations = new Map(share.map(({ id, generation }) => [id, generation]));
@@ -92,7 +103,8 @@ export class Poller implements Closable {
       const lost = new Set(state.lost.filter((flight) => !lostBefore.has(flight)).map(({ id }) => id));
       if (lost.size > 0) log.warn({ jobs: lost.size }, "reading lost jobs again");
       const behind = new Set(holes.map(({ stream }) => stream.id));
-      if (state.tip > 0) caughtUp.push(...streams.filter(({ id, backlogSince }) => backlogSince && !behind.has(id)));
+      if (state.tip > 0)
+        caughtUp.push(...streams.filter(({ id, backlogSince }) => backlogSince && !behind.has(id)));
     }
     if (caughtUp.length > 0) await store.noteBacklog(caughtUp.map((stream) => ({ stream, ledgers: null })));
   }

@@ -52,7 +52,9 @@ export class TipWatcher {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#heads, ...[...this.#watches.values()].map(({ loop }) => loop)].map((loop) => loop.close()));
+    await Promise.all(
+      [this.#heads, ...[...this.#watches.values()].map(({ loop }) => loop)].map((loop) => loop.close()),
+    );
   }
 
   async #poll(kind: StreamKind, watch: Watch): Promise<number> {
@@ -74,10 +76,15 @@ export class TipWatcher {
 
   async #look(lead: Provider, watch: Watch): Promise<number> {
     const { settings, clock } = this.context;
-    const canProbe = lead.source.probesByLedger && settings.POLL_INTERVAL_MS === undefined && !watch.wantsHead && watch.tip > 0;
+    const canProbe =
+      lead.source.probesByLedger &&
+      settings.POLL_INTERVAL_MS === undefined &&
+      !watch.wantsHead &&
+      watch.tip > 0;
     watch.wantsHead = false;
     const probed = canProbe && (lead.head?.latest ?? 0) <= watch.tip ? await lead.probe() : undefined;
-    if (!canProbe || (probed && clock.now() - probed.closedAt.getTime() > OLD_LEDGER_MS)) await lead.refreshHead();
+    if (!canProbe || (probed && clock.now() - probed.closedAt.getTime() > OLD_LEDGER_MS))
+      await lead.refreshHead();
     return this.reader.ceiling(lead);
   }
 
@@ -88,12 +95,22 @@ export class TipWatcher {
     const areAllStill = pool.providers.length > 1 && pool.providers.every(isStill);
     for (const provider of pool.providers) {
       const pace = areAllStill || provider.isTrailing ? "alert" : isStill(provider) ? "usual" : "probed";
-      const isDue = provider.head ? now - provider.askedAt >= HEAD_INTERVAL_MS[pace] : !provider.isBackingOff();
+      const isDue = provider.head
+        ? now - provider.askedAt >= HEAD_INTERVAL_MS[pace]
+        : !provider.isBackingOff();
       // Not awaited, since it may hang.
       if (isDue) void provider.refreshHead().catch(ignoreProviderError);
     }
     for (const [kind, { tip }] of this.#watches)
-      if (pool.serving(kind).some((each) => (each.head?.latest ?? 0) > tip + 1 && !pool.isUnlinked(each) && now - each.askedAt <= 1000)) this.lookNow(kind);
+      if (
+        pool
+          .serving(kind)
+          .some(
+            (each) =>
+              (each.head?.latest ?? 0) > tip + 1 && !pool.isUnlinked(each) && now - each.askedAt <= 1000,
+          )
+      )
+        this.lookNow(kind);
 
     const problems = pool.providers.flatMap((provider) => {
       const message = pool.problemOf(provider, [...this.#watches.keys()])?.replace(`${provider.name} `, "");

@@ -2,7 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import { STREAM_KINDS, type StreamKind } from "../../domain/ranges/kind.ts";
 import { ledgerEnd } from "../../domain/stellar/toid.ts";
 import type { Verdict } from "../../domain/trust/judge.ts";
-import { type Dispute, describeDispute, dispute, MAX_REWIND_LEDGERS, type Trust } from "../../domain/trust/trust.ts";
+import {
+  type Dispute,
+  describeDispute,
+  dispute,
+  MAX_REWIND_LEDGERS,
+  type Trust,
+} from "../../domain/trust/trust.ts";
 import type { Checkpoint } from "../../store/schema/history.ts";
 import type { Queries } from "../../store/store.ts";
 import type { PipelineContext } from "../context.ts";
@@ -55,7 +61,8 @@ export async function readAgainAfter(tx: Queries, points: RereadPoints): Promise
 async function record({ log }: PipelineContext, tx: Queries, before: Trust, trust: Trust): Promise<void> {
   if (isDeepStrictEqual(before, trust)) return;
   await tx.updateInstallation({ trust });
-  const note = (action: string, { state: _, ...detail }: Trust): Promise<void> => tx.audit("landfall", action, "history", detail);
+  const note = (action: string, { state: _, ...detail }: Trust): Promise<void> =>
+    tx.audit("landfall", action, "history", detail);
   if (trust.state === "disputed") {
     await note("history.dispute", trust);
     log.error({ providers: trust.providers }, describeDispute(trust));
@@ -74,14 +81,23 @@ const isStillStored = async (tx: Queries, checkpoint?: Checkpoint): Promise<bool
   !checkpoint || (await tx.newestCheckpoint(checkpoint.sequence))?.hash === checkpoint.hash;
 
 /** Opens a dispute, or widens the one that is open, unless it is over a hash that has been dropped since. */
-export const openDispute = (context: PipelineContext, found: Omit<Dispute, "state">, over?: Checkpoint): Promise<void> =>
+export const openDispute = (
+  context: PipelineContext,
+  found: Omit<Dispute, "state">,
+  over?: Checkpoint,
+): Promise<void> =>
   context.store.transaction(async (tx) => {
     const { trust } = await tx.lockInstallation();
     if (await isStillStored(tx, over)) await record(context, tx, trust, dispute(trust, found));
   });
 
 /** In one transaction, so that no job from the losing side commits in between. It does nothing if what was judged has changed. */
-export async function applyVerdict(context: PipelineContext, judged: Trust, newest: Checkpoint | undefined, verdict: Verdict): Promise<void> {
+export async function applyVerdict(
+  context: PipelineContext,
+  judged: Trust,
+  newest: Checkpoint | undefined,
+  verdict: Verdict,
+): Promise<void> {
   const { trust, rereadAfter, rewind } = verdict;
   if (isDeepStrictEqual(judged, trust) && rereadAfter === undefined) return;
   const points = rereadAfter === undefined ? undefined : await rereadPoints(context, rereadAfter);
@@ -92,7 +108,12 @@ export async function applyVerdict(context: PipelineContext, judged: Trust, newe
     const deposits = points && (await readAgainAfter(tx, points));
     if (!rewind) return;
     await tx.dropCheckpointsAfter(rewind.to);
-    const detail = { from_ledger: rewind.to + 1, to_ledger: newest?.sequence, providers: rewind.providers, deposits };
+    const detail = {
+      from_ledger: rewind.to + 1,
+      to_ledger: newest?.sequence,
+      providers: rewind.providers,
+      deposits,
+    };
     await tx.audit("landfall", "history.rewind", "history", detail);
     context.log.error(detail, "recent history has changed, and is being read again");
   });

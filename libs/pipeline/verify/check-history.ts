@@ -10,7 +10,9 @@ import { silent, viewOf } from "./view.ts";
 async function doPartiesAgree(pool: SourcePool, dispute: Dispute): Promise<boolean> {
   const parties = pool.providers.filter(({ name }) => dispute.providers.includes(name));
   if (parties.length <= 1) return true;
-  const tips = await Promise.all(parties.map(async (party) => (await party.refreshHead().catch(ignoreProviderError))?.latest ?? 0));
+  const tips = await Promise.all(
+    parties.map(async (party) => (await party.refreshHead().catch(ignoreProviderError))?.latest ?? 0),
+  );
   const common = Math.min(...tips);
   // After a reset that has reached them all, their chains are shorter than the disputed one.
   if (common === 0 || (common < dispute.ledger && Math.max(...tips) >= dispute.ledger)) return false;
@@ -30,7 +32,9 @@ export async function checkHistory(context: PipelineContext): Promise<Verdict["v
     // One that has failed may hang, so it is waited for only if no other is left.
     const working = await pool.candidates();
     const views = await Promise.all(
-      pool.providers.map((each) => (each.fault && !working.includes(each) ? silent(each) : viewOf(store, each, newest))),
+      pool.providers.map((each) =>
+        each.fault && !working.includes(each) ? silent(each) : viewOf(store, each, newest),
+      ),
     );
     verdict = judge(trust, { newest, views, partiesAgree });
   }

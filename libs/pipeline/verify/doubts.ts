@@ -32,8 +32,14 @@ export class Doubts {
     const { store, clock } = this.context;
     const waiting = [...this.#cases].filter(([, { nextAt }]) => nextAt > clock.now());
     // Left out by the query, so that however many cannot be decided yet, none stands in another's way.
-    this.#due = await store.depositsInDoubt(waiting.map(([id]) => id), MAX_AT_ONCE);
-    this.#cases = new Map([...waiting, ...this.#due.map(({ id }) => [id, this.#cases.get(id) ?? { ...NEW_CASE }] as const)]);
+    this.#due = await store.depositsInDoubt(
+      waiting.map(([id]) => id),
+      MAX_AT_ONCE,
+    );
+    this.#cases = new Map([
+      ...waiting,
+      ...this.#due.map(({ id }) => [id, this.#cases.get(id) ?? { ...NEW_CASE }] as const),
+    ]);
     return this.#due.length > 0;
   }
 
@@ -51,7 +57,9 @@ export class Doubts {
       const [known, stream] = [this.#cases.get(deposit.id), streams.get(deposit.streamId)];
       if (!known || !stream || verified.through < deposit.ledger || asked.length === 0) continue;
       const earliest = earliestLedger(deposit, stream);
-      const heard = await Promise.all(asked.map((provider) => lookUp(provider, deposit.txHash, earliest).catch(ignoreProviderError)));
+      const heard = await Promise.all(
+        asked.map((provider) => lookUp(provider, deposit.txHash, earliest).catch(ignoreProviderError)),
+      );
       const answers = heard.filter((answer) => answer !== "pruned");
       const providers = asked.filter((_, index) => heard[index] !== "pruned").map(({ name }) => name);
       const ledger = answers.find((answer) => typeof answer === "number");
@@ -60,12 +68,18 @@ export class Doubts {
         known.nextAt = clock.now() + backoffMs((ledger ? 3 : 0) + known.tries++, MAX_BACKOFF_MS, clock);
       if (ledger !== undefined) {
         // The transaction stands, so the page that should have listed it left it out.
-        const span = { after: max(stream.start, ledgerEnd(ledger - 1)), through: ledgerEnd(Math.min(ledger, cursorLedgerOf(stream))) };
+        const span = {
+          after: max(stream.start, ledgerEnd(ledger - 1)),
+          through: ledgerEnd(Math.min(ledger, cursorLedgerOf(stream))),
+        };
         for await (const _step of recheck(this.context, stream, span, { mode: "replay" }));
       } else if (answers.includes("failed")) {
         await this.#reverse(deposit.id, { evidence: "its transaction has failed", providers });
       } else if (known.denials >= CHECKS_TO_REVERSE) {
-        await this.#reverse(deposit.id, { evidence: "its ledger was replaced, and its transaction is in no other", providers });
+        await this.#reverse(deposit.id, {
+          evidence: "its ledger was replaced, and its transaction is in no other",
+          providers,
+        });
       }
     }
   }

@@ -46,8 +46,14 @@ export interface Rechecked extends Pick<Reading, "unavailable" | "complete"> {
   through: bigint;
 }
 
-async function ceilingOf({ store }: PipelineContext, provider: Provider, wanted: number, mustShowHashes: boolean): Promise<number> {
-  const { latest } = provider.head && provider.head.latest >= wanted ? provider.head : await provider.refreshHead();
+async function ceilingOf(
+  { store }: PipelineContext,
+  provider: Provider,
+  wanted: number,
+  mustShowHashes: boolean,
+): Promise<number> {
+  const { latest } =
+    provider.head && provider.head.latest >= wanted ? provider.head : await provider.refreshHead();
   const base = mustShowHashes ? await store.newestCheckpoint(latest) : undefined;
   // A tip below every stored hash cannot be tied to the stored history, and is what a reset looks like.
   if (!base) return mustShowHashes && (await store.newestCheckpoint()) ? 0 : latest;
@@ -55,16 +61,35 @@ async function ceilingOf({ store }: PipelineContext, provider: Provider, wanted:
   return view.kind === "agrees" ? view.shared : view.kind === "pruned" ? base.sequence : 0;
 }
 
-async function compare({ store }: PipelineContext, stream: Stream, { source }: Provider, span: Span, jobs: AttributedJob[]): Promise<Pick<Rechecked, "onChain" | "stored" | "differences">> {
+async function compare(
+  { store }: PipelineContext,
+  stream: Stream,
+  { source }: Provider,
+  span: Span,
+  jobs: AttributedJob[],
+): Promise<Pick<Rechecked, "onChain" | "stored" | "differences">> {
   const parts = jobs.flatMap((job) => job.parts);
-  const onChain = parts.flatMap((part) => part.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed")));
-  const rows = isEmpty(span) ? [] : await store.conflictingDeposits(stream, span, onChain.map(({ id }) => id));
+  const onChain = parts.flatMap((part) =>
+    part.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed")),
+  );
+  const rows = isEmpty(span)
+    ? []
+    : await store.conflictingDeposits(
+        stream,
+        span,
+        onChain.map(({ id }) => id),
+      );
   const standing = rows.filter(({ status, epoch }) => status !== "reversed" && epoch === stream.epoch);
   const unreadable = parts.flatMap((part) => part.unreadable);
   return { onChain, ...differencesBetween(standing, onChain, unreadable, span, source.showsBurns) };
 }
 
-export async function* recheck(context: PipelineContext, stream: Stream, span: Span, how: How): AsyncGenerator<Rechecked> {
+export async function* recheck(
+  context: PipelineContext,
+  stream: Stream,
+  span: Span,
+  how: How,
+): AsyncGenerator<Rechecked> {
   const { mode, urgency = "backfill", pool = context.pool } = how;
   const { clock, store } = context;
   const { kind, address } = stream;
@@ -74,7 +99,8 @@ export async function* recheck(context: PipelineContext, stream: Stream, span: S
   const ceilings = new Map<Provider, number>();
   const checksHashes = (): boolean => mode !== "report" && !limit;
   const ceiling = async (provider: Provider, mustAsk = false): Promise<number> => {
-    if (mustAsk || !ceilings.get(provider)) ceilings.set(provider, await ceilingOf(context, provider, ledgerOf(span.through), checksHashes()));
+    if (mustAsk || !ceilings.get(provider))
+      ceilings.set(provider, await ceilingOf(context, provider, ledgerOf(span.through), checksHashes()));
     return ceilings.get(provider) ?? 0;
   };
 
@@ -82,7 +108,10 @@ export async function* recheck(context: PipelineContext, stream: Stream, span: S
     const request = { after, through: span.through, kind, addresses: new Set([address]), urgency, limit };
     const reading = await readSpan({ pool, ceiling }, { ...request, quiet: [], manner: "revisit" });
     // A long read outlasts the check made at its start, and the provider may have changed its history since.
-    const isStale = reading?.records[0] && checksHashes() && ((await ceiling(reading.provider, true).catch(ignoreProviderError)) ?? 0) < reading.ceiling;
+    const isStale =
+      reading?.records[0] &&
+      checksHashes() &&
+      ((await ceiling(reading.provider, true).catch(ignoreProviderError)) ?? 0) < reading.ceiling;
     if (!reading || isStale) {
       if (clock.now() > giveUpAt || pool.serving(kind).every(({ source }) => source.client.isClosed))
         throw new Refusal("unavailable", pool.describeFaults(kind));
@@ -90,12 +119,22 @@ export async function* recheck(context: PipelineContext, stream: Stream, span: S
       continue;
     }
     const { provider, unavailable, complete, quiet, hasMore } = reading;
-    const part = { stream, after: String(complete.after), through: String(complete.through), records: reading.records.map(({ record }) => record) };
+    const part = {
+      stream,
+      after: String(complete.after),
+      through: String(complete.through),
+      records: reading.records.map(({ record }) => record),
+    };
     const jobs = isEmpty(complete) ? [] : rawJobsFor(provider.name, [part]);
-    const attributed = (await Promise.all(jobs.map((job) => attributeJob(context, job)))).flatMap((job) => job ?? []);
+    const attributed = (await Promise.all(jobs.map((job) => attributeJob(context, job)))).flatMap(
+      (job) => job ?? [],
+    );
     const compared = compares ? await compare(context, stream, provider, complete, attributed) : nothing;
     const end = compares && !hasMore ? await compare(context, stream, provider, quiet, []) : nothing;
-    const beyond = { after: hasMore ? span.through : isEmpty(quiet) ? complete.through : quiet.through, through: span.through };
+    const beyond = {
+      after: hasMore ? span.through : isEmpty(quiet) ? complete.through : quiet.through,
+      through: span.through,
+    };
     if (limit && compared.differences.length + end.differences.length > 0) {
       limit = undefined;
       ceilings.clear();
@@ -104,9 +143,15 @@ export async function* recheck(context: PipelineContext, stream: Stream, span: S
 
     const committed: Rechecked["committed"] = [];
     if (mode !== "report" && (!compares || compared.differences.some((each) => each.kind !== "extra")))
-      for (const job of attributed) committed.push(await commitJob(context, job, { dryRun: mode === "dry-run" }));
-    if (mode === "repair") await store.clearAlarms("not_on_chain", compared.onChain.map(({ id }) => id));
-    const asksAgain = compares && (end.differences.length > 0 || !isEmpty(beyond)) && endTries++ < TRIES_AT_THE_END;
+      for (const job of attributed)
+        committed.push(await commitJob(context, job, { dryRun: mode === "dry-run" }));
+    if (mode === "repair")
+      await store.clearAlarms(
+        "not_on_chain",
+        compared.onChain.map(({ id }) => id),
+      );
+    const asksAgain =
+      compares && (end.differences.length > 0 || !isEmpty(beyond)) && endTries++ < TRIES_AT_THE_END;
     after = hasMore || asksAgain ? complete.through : span.through;
     yield {
       unavailable,

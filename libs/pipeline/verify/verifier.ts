@@ -20,7 +20,10 @@ async function confirmThrough({ store, queues, clock }: PipelineContext, ledger:
   for (let count = CONFIRMED_AT_ONCE; count === CONFIRMED_AT_ONCE; ) {
     const wakeUp = await store.transaction(async (tx) => {
       const { trust } = await tx.lockInstallation();
-      const pending = await tx.lockPendingDeposits(Math.min(ledger, trustedThrough(trust)), CONFIRMED_AT_ONCE);
+      const pending = await tx.lockPendingDeposits(
+        Math.min(ledger, trustedThrough(trust)),
+        CONFIRMED_AT_ONCE,
+      );
       const confirmed = pending.map((deposit) => transition(deposit, { type: "confirm" }, randomTag(clock)));
       count = pending.length;
       await tx.saveDeposits(confirmed.map(({ deposit }) => deposit));
@@ -59,20 +62,31 @@ export class Verifier implements Closable {
 
   async #tick(): Promise<void> {
     const { store, pool, settings, clock, findings } = this.context;
-    const message = "has not finished a turn in ten minutes, so a payment that a provider left out may be unrecorded. See the verifier's log, and the providers' rate limits.";
+    const message =
+      "has not finished a turn in ten minutes, so a payment that a provider left out may be unrecorded. See the verifier's log, and the providers' rate limits.";
     const isLate = clock.now() - this.#turnEndedAt > MAX_TURN_MS;
-    findings.report("trailing check", isLate ? [{ kind: "trailing_check_late", degrades: false, subject: "The trailing check", message }] : []);
+    findings.report(
+      "trailing check",
+      isLate
+        ? [{ kind: "trailing_check_late", degrades: false, subject: "The trailing check", message }]
+        : [],
+    );
 
-    const { trust, tipSeenAt, hashedLedger, hashedAtMs, hasUnsettledDeposits } = await store.readHistoryState();
+    const { trust, tipSeenAt, hashedLedger, hashedAtMs, hasUnsettledDeposits } =
+      await store.readHistoryState();
     const { state } = trust;
     const confirmable = Math.min(hashedLedger - settings.CONFIRMATION_DEPTH, trustedThrough(trust));
     if (!hasUnsettledDeposits) this.#doubts.forget();
     const hasWork =
       state !== "halted" &&
       hasUnsettledDeposits &&
-      ((await store.hasPendingThrough(confirmable)) || (state === "trusted" && (await this.#doubts.areDue())));
+      ((await store.hasPendingThrough(confirmable)) ||
+        (state === "trusted" && (await this.#doubts.areDue())));
     // Each hash that a poller adds is linked to the one before, which is a check of its provider already.
-    const checkedAt = Math.max(this.#checked.at, pool.providers.length === 1 && state === "trusted" ? hashedAtMs : 0);
+    const checkedAt = Math.max(
+      this.#checked.at,
+      pool.providers.length === 1 && state === "trusted" ? hashedAtMs : 0,
+    );
     const isNewDispute = state === "disputed" && this.#checked.state !== state;
     if (!hasWork && !isNewDispute && clock.now() - checkedAt < CHECK_INTERVAL_MS[state]) return;
 
@@ -85,6 +99,7 @@ export class Verifier implements Closable {
     }
     // Without this, lag would stop growing when the pollers stop.
     const isTipStale = clock.now() - (tipSeenAt?.getTime() ?? 0) > STALE_TIP_MS;
-    if (isTipStale && (await pool.freshHeads().catch(() => undefined)) && pool.tip) await store.recordTip(pool.tip);
+    if (isTipStale && (await pool.freshHeads().catch(() => undefined)) && pool.tip)
+      await store.recordTip(pool.tip);
   }
 }

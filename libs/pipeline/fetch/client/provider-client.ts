@@ -89,7 +89,10 @@ export class ProviderClient {
   /** Returns the body of a 200, or nothing if Horizon says that it does not have that. Anything else throws. */
   get(path: string, query: Record<string, string> = {}, urgency: Urgency = "tip"): Promise<unknown> {
     const search = [this.#url.search.slice(1), String(new URLSearchParams(query))].filter(Boolean).join("&");
-    return this.#request(`${this.#url.pathname.replace(/\/+$/, "")}${path}${search && `?${search}`}`, urgency);
+    return this.#request(
+      `${this.#url.pathname.replace(/\/+$/, "")}${path}${search && `?${search}`}`,
+      urgency,
+    );
   }
 
   post(body: object, urgency: Urgency = "tip"): Promise<unknown> {
@@ -177,7 +180,11 @@ export class ProviderClient {
       return response;
     } catch (error) {
       const kind = error instanceof TransportError ? error.kind : undefined;
-      throw new ProviderError(this, `${kind === "too_large" ? "" : "did not answer: "}${describeError(error)}`, kind);
+      throw new ProviderError(
+        this,
+        `${kind === "too_large" ? "" : "did not answer: "}${describeError(error)}`,
+        kind,
+      );
     } finally {
       this.budget.note(response);
       if (hasAlternative && this.clock.now() - sentAt > SLOW_MS) this.#slowRequest = { path, body };

@@ -64,7 +64,13 @@ export class Horizon implements Source {
     const [wallet = ""] = addresses;
     if (addresses.size > 1) return readNetworkPayments(this.client, query);
     const path = `/accounts/${wallet}/payments`;
-    const { records: listed, isFull, isAnchored, hasLeftovers, isUnknown } = await listPayments(this.client, path, after, urgency, limit);
+    const {
+      records: listed,
+      isFull,
+      isAnchored,
+      hasLeftovers,
+      isUnknown,
+    } = await listPayments(this.client, path, after, urgency, limit);
     const records: SourceRecord[] = [];
     for (const each of listed)
       if (each.position <= through) records.push(await decodePayment(this.client, each, wallet, urgency));

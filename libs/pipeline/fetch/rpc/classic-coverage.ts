@@ -93,7 +93,12 @@ export class ClassicCoverage {
   /** The ledgers in a range that have transactions. */
   async busyLedgers(from: number, count: number, urgency: Urgency = "tip"): Promise<number[]> {
     const { ledgers } = await this.client.page(urgency, (scaled) =>
-      callRpc(this.client, "getLedgers", { startLedger: from, pagination: { limit: scaled(count) } }, urgency),
+      callRpc(
+        this.client,
+        "getLedgers",
+        { startLedger: from, pagination: { limit: scaled(count) } },
+        urgency,
+      ),
     );
     if (
       !Array.isArray(ledgers) ||

@@ -1,13 +1,13 @@
 import { xdr } from "@stellar/stellar-sdk/base";
+import { LRUCache } from "lru-cache";
 import pLimit from "p-limit";
 import { TX_HASH } from "../../../domain/stellar/patterns.ts";
 import { topicOf } from "../../../domain/stellar/scval.ts";
 import { ledgerEnd, ledgerOf } from "../../../domain/stellar/toid.ts";
-import { backoffMs, pause } from "../../../platform/loop/loop.ts";
-import { LRUCache } from "lru-cache";
 import { Unreadable } from "../../../domain/stellar/unreadable.ts";
-import type { Listed } from "../client/paging.ts";
+import { backoffMs, pause } from "../../../platform/loop/loop.ts";
 import type { Urgency } from "../client/budget.ts";
+import type { Listed } from "../client/paging.ts";
 import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
 import { type Page, type Query, sourceRecord } from "../client/source.ts";
 import { type ClassicCoverage, FEE_TOPICS } from "./classic-coverage.ts";
@@ -84,7 +84,12 @@ export class WalletReader {
   }
 
   /** Cuts a page short of any ledger that may lack classic events. */
-  async #withClassicEvents(page: EventPage, after: bigint, hasFees: boolean, urgency: Urgency): Promise<EventPage> {
+  async #withClassicEvents(
+    page: EventPage,
+    after: bigint,
+    hasFees: boolean,
+    urgency: Urgency,
+  ): Promise<EventPage> {
     if (page.through <= after) return page;
     this.coverage.noteEvents(page.events.map(({ raw }) => raw));
     const [from, to] = [ledgerOf(after + 1n), ledgerOf(page.through)];
@@ -140,7 +145,9 @@ export class WalletReader {
             this.passphrase,
           );
         } catch (error) {
-          return new Unreadable(`its transaction's envelope cannot be decoded: ${JSON.stringify((error as Error).message.slice(0, 200))}`);
+          return new Unreadable(
+            `its transaction's envelope cannot be decoded: ${JSON.stringify((error as Error).message.slice(0, 200))}`,
+          );
         }
       }
       // A backend that is behind the one that listed the event does not know the transaction yet.
