@@ -3,17 +3,17 @@ import type { Context } from "../libs/operations/context.ts";
 import { SecretBox } from "../libs/pipeline/deliver/secrets.ts";
 import { type Resolver, TargetGuard } from "../libs/pipeline/deliver/target-guard.ts";
 import { httpTransport } from "../libs/pipeline/fetch/client/transport.ts";
-import { SYSTEM_CLOCK } from "../libs/platform/loop/clock.ts";
-import { sharedBucket } from "../libs/platform/queues/shared-bucket.ts";
-import { type Store, storeOn } from "../libs/store/store.ts";
 import { SourcePool } from "../libs/pipeline/fetch/source-pool.ts";
 import { needed, type Settings } from "../libs/platform/config/settings.ts";
 import { Liveness } from "../libs/platform/findings/liveness.ts";
 import { ProcessFindings } from "../libs/platform/findings/process-findings.ts";
 import type { Logger } from "../libs/platform/log/logger.ts";
+import { SYSTEM_CLOCK } from "../libs/platform/loop/clock.ts";
 import { Queues } from "../libs/platform/queues/queues.ts";
+import { sharedBucket } from "../libs/platform/queues/shared-bucket.ts";
 import { type Database, inTransaction, openDatabase, type Transaction } from "../libs/store/db/database.ts";
 import { queuePrefix } from "../libs/store/history/installation.ts";
+import { type Store, storeOn } from "../libs/store/store.ts";
 
 /** A caller who has given up cannot be told from one who waits, so neither holds a connection for long. */
 const REQUEST_LOCK_TIMEOUT_MS = 5000;
@@ -54,7 +54,10 @@ export class ProcessContext implements Context {
 
   /** The same context with providers of its own, which the service may close, and its name in the log. */
   forService(service: string): ProcessContext {
-    return Object.create(this, { pool: { value: this.openPool() }, log: { value: this.log.child({ service }) } });
+    return Object.create(this, {
+      pool: { value: this.openPool() },
+      log: { value: this.log.child({ service }) },
+    });
   }
 
   get store(): Store {

@@ -28,20 +28,20 @@ export function measureJobs(
 }
 
 export function measureProviders(registry: Registry, pools: () => SourcePool[]): void {
-  const members = (): SourcePool["members"] => pools().flatMap((pool) => pool.members);
+  const providers = (): SourcePool["providers"] => pools().flatMap((pool) => pool.providers);
   const common = { labelNames: ["provider"] as const, registers: [registry] };
   const counts = [
     [
       "landfall_provider_requests_total",
       "Requests that this process sent to a provider",
-      (member) => member.source.provider.requests,
+      (tracked) => tracked.source.client.requests,
     ],
     [
       "landfall_provider_errors_total",
       "Requests of this process that a provider failed",
-      (member) => member.errors,
+      (tracked) => tracked.errors,
     ],
-  ] satisfies [string, string, (member: SourcePool["members"][number]) => number][];
+  ] satisfies [string, string, (tracked: SourcePool["providers"][number]) => number][];
   for (const [name, help, countOf] of counts) {
     new Counter({
       name,
@@ -49,7 +49,7 @@ export function measureProviders(registry: Registry, pools: () => SourcePool[]):
       ...common,
       collect() {
         this.reset();
-        for (const member of members()) this.inc({ provider: member.name }, countOf(member));
+        for (const tracked of providers()) this.inc({ provider: tracked.name }, countOf(tracked));
       },
     });
   }
@@ -57,12 +57,12 @@ export function measureProviders(registry: Registry, pools: () => SourcePool[]):
     name: "landfall_provider_budget_remaining",
     help: "Requests left of a provider's burst, where it has a budget",
     ...common,
-    async collect() {
-      const remaining = await Promise.all(
-        members().map(async ({ name, source }) => [name, await source.provider.budget.remaining()] as const),
-      );
+    collect() {
       this.reset();
-      for (const [provider, count] of remaining) if (count !== undefined) this.set({ provider }, count);
+      for (const { name, source } of providers()) {
+        const { remaining } = source.client.budget;
+        if (remaining !== undefined) this.set({ provider: name }, remaining);
+      }
     },
   });
 }

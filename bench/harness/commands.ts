@@ -129,6 +129,6 @@ export async function timeProviderCommands(
   await timeCommand(rig, "reconcile", ["reconcile", "--wallet", wallet], { settings });
   await timeCommand(rig, "replay", ["replay", wallet], { settings });
   await timeCommand(rig, "restored", ["restored"], { settings });
-  await rig.sql("update installation set halt_reason = 'timed'");
+  await rig.sql("update installation set trust = $1", [{ state: "halted", after: 0, reason: "timed" }]);
   await timeCommand(rig, "new-epoch", ["new-epoch"], { settings });
 }

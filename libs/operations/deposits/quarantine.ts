@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { type Cause, transition } from "../../domain/deposits/transition.ts";
-import { trustedThrough } from "../../domain/trust/trust.ts";
-import { randomTag } from "../../platform/loop/clock.ts";
 import { type DepositView, presentDeposit } from "../../domain/deposits/view.ts";
+import { trustedThrough } from "../../domain/trust/trust.ts";
 import { requireRole } from "../../platform/access/roles.ts";
 import * as field from "../../platform/input/fields.ts";
 import { type Listing, pageQuery } from "../../platform/input/paging.ts";
 import { found, Refusal, refuseField } from "../../platform/input/refusal.ts";
+import { randomTag } from "../../platform/loop/clock.ts";
 import { audit } from "../../store/access/audit.ts";
 import { type Database, inTransaction, type Transaction } from "../../store/db/database.ts";
 import { findAddress } from "../../store/deposits/addresses.ts";

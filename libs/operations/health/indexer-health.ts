@@ -1,5 +1,5 @@
-import { endpointFinding } from "../../pipeline/deliver/endpoint-findings.ts";
 import { describeDispute } from "../../domain/trust/trust.ts";
+import { endpointFinding } from "../../pipeline/deliver/endpoint-findings.ts";
 import { SERVICE_NAMES } from "../../platform/config/service-names.ts";
 import type { Settings } from "../../platform/config/settings.ts";
 import type { Finding } from "../../platform/findings/finding.ts";
@@ -40,7 +40,7 @@ function* streamFindings(stream: StreamStatus, tip: number | null, settings: Set
   }
 }
 
-/** Everything that is wrong, the graver first. */
+/** Everything that is wrong, the most severe first. */
 export function findingsIn(snapshot: Snapshot, settings: Settings): Finding[] {
   const notice = (kind: string, subject: string | null, message: string): Finding => ({
     kind,

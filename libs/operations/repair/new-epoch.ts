@@ -30,13 +30,13 @@ export async function startEpoch(
   );
   return context.changeStreams(async (tx) => {
     const { epoch: ended, trust } = await lockInstallation(tx);
-    if (trust.state !== "halted") throw new Refusal("conflict", "Nothing is halted, so there is no sign of a reset.");
+    if (trust.state !== "halted")
+      throw new Refusal("conflict", "Nothing is halted, so there is no sign of a reset.");
     const epoch = ended + 1;
     const streams = [];
     for (const stream of await allStreams(tx)) {
       // History that both chains share, from before a stream's start, may have been credited by an earlier system.
-      const floor =
-        request.start_ledger || !trust.after ? 0n : min(stream.start, ledgerEnd(trust.after));
+      const floor = request.start_ledger || !trust.after ? 0n : min(stream.start, ledgerEnd(trust.after));
       const start = max(floor, starts.get(stream.kind) ?? stream.start);
       const replaced = { after: ledgerEnd(trust.after), through: OPEN_END };
       const shared = (spans: Span[]): Span[] => spans.flatMap((span) => without(span, [replaced]));

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type { AttributedArrival } from "../../domain/deposits/deposit.ts";
+import type { Difference } from "../../domain/deposits/differences.ts";
 import { ledgersOf } from "../../domain/ranges/progress.ts";
 import { isEmpty, type Span, union } from "../../domain/ranges/spans.ts";
 import { formatAmount } from "../../domain/stellar/amount.ts";
 import { ledgerOf } from "../../domain/stellar/toid.ts";
 import type { SourcePool } from "../../pipeline/fetch/source-pool.ts";
-import type { Difference } from "../../domain/deposits/differences.ts";
 import { recheck } from "../../pipeline/verify/recheck.ts";
 import { providerUrl } from "../../platform/config/settings.ts";
 import { account } from "../../platform/input/fields.ts";

@@ -50,7 +50,9 @@ export async function replay(
       dead_letters: 0,
       unavailable: [],
     };
-    for await (const { committed: jobs, unavailable, complete } of recheck(context, stream, span, { mode: dryRun ? "dry-run" : "replay" })) {
+    for await (const { committed: jobs, unavailable, complete } of recheck(context, stream, span, {
+      mode: dryRun ? "dry-run" : "replay",
+    })) {
       if (!isEmpty(unavailable)) result.unavailable.push(ledgersOf(unavailable));
       for (const committed of jobs) {
         if (!committed)

@@ -33,7 +33,7 @@ export async function resolveStart(
   kind: StreamKind,
   start: z.output<typeof startLedger>,
 ): Promise<bigint> {
-  if (pool.members.length > 0 && pool.serving(kind).length === 0)
+  if (pool.providers.length > 0 && pool.serving(kind).length === 0)
     throw new Refusal("unavailable", pool.describeFaults(kind));
   if (typeof start === "number") {
     const isFarAhead = (): boolean => start > (pool.tip ?? 0) + MAX_LEDGERS_AHEAD || pool.tip === undefined;

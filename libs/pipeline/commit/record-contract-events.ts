@@ -20,7 +20,9 @@ async function recordPart(tx: Queries, recording: Recording): Promise<Recorded> 
   const { stream, part, span, isRereading } = recording;
   const seen = part.events.map(contractEventFromWire);
   const found = isRereading
-    ? await tx.conflictingContractEvents(stream, span,
+    ? await tx.conflictingContractEvents(
+        stream,
+        span,
         seen.map(({ id }) => id),
       )
     : [];

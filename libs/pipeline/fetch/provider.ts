@@ -46,7 +46,9 @@ export class Provider {
   }
 
   /** Callers that ask together share one request, unless it checks less than is wanted. */
-  refreshHead(isThorough = !this.head || this.#now - this.#networkCheckedAt > CHECK_NETWORK_EVERY_MS): Promise<Head> {
+  refreshHead(
+    isThorough = !this.head || this.#now - this.#networkCheckedAt > CHECK_NETWORK_EVERY_MS,
+  ): Promise<Head> {
     if (this.#asking && isThorough && !this.#asking.isThorough)
       return this.#asking.head.then(() => this.refreshHead(true));
     const ask = async (): Promise<Head> => {
@@ -78,7 +80,10 @@ export class Provider {
   }
 
   /** A provider that fails is left alone, for longer each time. Waiting for its budget is no failure. */
-  async call<Result>(request: (source: Source) => Promise<Result>, urgency: Urgency = "tip"): Promise<Result> {
+  async call<Result>(
+    request: (source: Source) => Promise<Result>,
+    urgency: Urgency = "tip",
+  ): Promise<Result> {
     const { client } = this.source;
     const backoff = this.#backoffs[urgency === "tip" ? "tip" : "history"];
     try {

@@ -43,7 +43,9 @@ export class Checkpoints implements Reader {
     // A tip that has fallen is asked about again, since it may be another chain's.
     const fallen = forHead - (provider.head?.latest ?? forHead);
     if ((fallen >= 0 && fallen <= STALE_ROOT_LEDGERS) || this.context.clock.now() < retryAt) return through;
-    const taking = this.#taking.get(provider) ?? this.#advance(provider, through).finally(() => this.#taking.delete(provider));
+    const taking =
+      this.#taking.get(provider) ??
+      this.#advance(provider, through).finally(() => this.#taking.delete(provider));
     this.#taking.set(provider, taking);
     return taking;
   };
@@ -78,8 +80,13 @@ export class Checkpoints implements Reader {
     if (!ledger) return undefined;
     const isNew = latest > (newest?.sequence ?? 0);
     // After a jump, a hash from as far back as a rewind may go tells a shallow change from a reset.
-    const earlier = latest - (newest?.sequence ?? -Infinity) > JUMP_LEDGERS ? [Math.max(oldest, latest - MAX_REWIND_LEDGERS), ...(newest ? [] : [oldest])] : [];
-    const wanted = [...new Set(earlier)].filter((sequence) => sequence < latest && sequence > (newest?.sequence ?? 0));
+    const earlier =
+      latest - (newest?.sequence ?? -Infinity) > JUMP_LEDGERS
+        ? [Math.max(oldest, latest - MAX_REWIND_LEDGERS), ...(newest ? [] : [oldest])]
+        : [];
+    const wanted = [...new Set(earlier)].filter(
+      (sequence) => sequence < latest && sequence > (newest?.sequence ?? 0),
+    );
     const extras = await Promise.all(wanted.map((sequence) => provider.ledger(sequence)));
 
     // Asked after the new hash was, so that a change of history between the two cannot slip through.
@@ -103,10 +110,14 @@ export class Checkpoints implements Reader {
     // Past the hash that it matched, a provider that trails the others could be on a fork of its own.
     if (!isNew) return { through: base?.sequence ?? 0, forHead: latest };
     const added = [ledger, ...extras].flatMap((each) =>
-      each ? { sequence: each.sequence, hash: each.hash, closedAt: each.closedAt, provider: provider.name } : [],
+      each
+        ? { sequence: each.sequence, hash: each.hash, closedAt: each.closedAt, provider: provider.name }
+        : [],
     );
     const isStored = await store.transaction(async (tx) => {
-      const isOpen = (await tx.lockInstallation()).trust.state === "trusted" && (await tx.newestCheckpoint())?.hash === newest?.hash;
+      const isOpen =
+        (await tx.lockInstallation()).trust.state === "trusted" &&
+        (await tx.newestCheckpoint())?.hash === newest?.hash;
       if (isOpen) await tx.insertCheckpoints(added);
       return isOpen;
     });
@@ -116,14 +127,24 @@ export class Checkpoints implements Reader {
   }
 
   /** Whether it shows a stored hash, or has pruned that ledger. A header that it has just sent may tell. */
-  async #shows(provider: Provider, { sequence, hash }: Checkpoint, known?: LedgerHeader): Promise<boolean | undefined> {
-    if (sequence < (provider.lastHead?.oldest ?? 0) || (known?.sequence === sequence + 1 && known.previousHash === hash)) return true;
+  async #shows(
+    provider: Provider,
+    { sequence, hash }: Checkpoint,
+    known?: LedgerHeader,
+  ): Promise<boolean | undefined> {
+    if (
+      sequence < (provider.lastHead?.oldest ?? 0) ||
+      (known?.sequence === sequence + 1 && known.previousHash === hash)
+    )
+      return true;
     const seen = known?.sequence === sequence ? known : await provider.ledger(sequence);
     return seen && seen.hash === hash;
   }
 
   async #divergingFrom(provider: Provider, { sequence, hash }: LedgerHeader): Promise<string[]> {
-    const others = this.pool.providers.filter((other) => other !== provider && !other.isUnreliable && !other.isTrailing);
+    const others = this.pool.providers.filter(
+      (other) => other !== provider && !other.isUnreliable && !other.isTrailing,
+    );
     const diverging: string[] = [];
     const ask = async (other: Provider): Promise<void> => {
       // Only a provider that has shown its network has a say.
@@ -132,7 +153,11 @@ export class Checkpoints implements Reader {
       if (seen && seen.hash !== hash && (await other.refreshHead(true))) diverging.push(other.name);
     };
     // Twice, since one dropped connection is no reason to go without an opinion.
-    const asking = others.map((other) => ask(other).catch(() => ask(other)).catch(ignoreProviderError));
+    const asking = others.map((other) =>
+      ask(other)
+        .catch(() => ask(other))
+        .catch(ignoreProviderError),
+    );
     await withTimeout(SECOND_OPINION_MS, Promise.all(asking), this.context.clock);
     return [...diverging];
   }

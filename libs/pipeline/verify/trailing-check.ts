@@ -22,7 +22,12 @@ const FEW_STREAMS = 10;
 const PAUSE_MS_A_RECORD = 2;
 
 /** Returns how far the pass has come. `isRecent` tells what no provider has now, but one may have again. */
-async function runPass(context: PipelineContext, stream: Stream, span: Span, isRecent: (span: Span) => boolean): Promise<bigint> {
+async function runPass(
+  context: PipelineContext,
+  stream: Stream,
+  span: Span,
+  isRecent: (span: Span) => boolean,
+): Promise<bigint> {
   const { store, log, clock } = context;
   const isWallet = stream.kind === "wallet";
   const { count, last } = isWallet ? await store.countPaymentsIn(stream, span) : { count: 0, last: null };
@@ -35,14 +40,24 @@ async function runPass(context: PipelineContext, stream: Stream, span: Span, isR
       // A row is committed with its range, so only one in a covered range was lost. Any other was still on its way.
       if (!contains(stream.covered, within(position))) continue;
       const fields = { stream: stream.address, generation: stream.generation, repaired: String(position) };
-      log.warn({ ...fields, [isWallet ? "deposit" : "event"]: id }, `recorded ${isWallet ? "a deposit" : "an event"} that a provider had left out`);
+      log.warn(
+        { ...fields, [isWallet ? "deposit" : "event"]: id },
+        `recorded ${isWallet ? "a deposit" : "an event"} that a provider had left out`,
+      );
     }
-    for (const { kind, deposit } of step.differences) if (kind === "extra" && deposit) await store.raiseNotOnChain(stream, deposit.id);
+    for (const { kind, deposit } of step.differences)
+      if (kind === "extra" && deposit) await store.raiseNotOnChain(stream, deposit.id);
     // A deposit that was not listed is looked for again, so that its alarm ends if it comes back.
-    const extras = step.differences.flatMap(({ kind, position }) => (kind === "extra" ? within(position) : []));
+    const extras = step.differences.flatMap(({ kind, position }) =>
+      kind === "extra" ? within(position) : [],
+    );
     for (const { after } of [...step.unchecked, ...extras].filter(isRecent)) checked = min(checked, after);
     reached = step.through;
-    await pause(step.jobs.flatMap(({ parts }) => parts[0]?.records ?? []).length * PAUSE_MS_A_RECORD, undefined, clock);
+    await pause(
+      step.jobs.flatMap(({ parts }) => parts[0]?.records ?? []).length * PAUSE_MS_A_RECORD,
+      undefined,
+      clock,
+    );
     if (last !== null && reached >= last && step.differences.length === 0) break;
   }
   return min(reached, checked);
@@ -53,11 +68,15 @@ export async function recheckNextStream(context: PipelineContext): Promise<numbe
   const { store, clock, log } = context;
   const { tipLedger, trust } = await store.requireInstallation();
   const streams = await store.activeStreams();
-  const turnMs = streams.length > FEW_STREAMS ? TURN_MS.slow : Math.max(TURN_MS.min, ROUND_MS / Math.max(1, streams.length));
+  const turnMs =
+    streams.length > FEW_STREAMS
+      ? TURN_MS.slow
+      : Math.max(TURN_MS.min, ROUND_MS / Math.max(1, streams.length));
   const [stream] = streams
     .filter((each) => !each.backlogSince && cursorLedgerOf(each) >= (tipLedger ?? 0) - MAX_LAG_LEDGERS)
     .sort((a, b) => a.recheckedAt.getTime() - b.recheckedAt.getTime());
-  if (!stream || trust.state !== "trusted" || clock.now() - stream.recheckedAt.getTime() < ROUND_MS / 2) return turnMs;
+  if (!stream || trust.state !== "trusted" || clock.now() - stream.recheckedAt.getTime() < ROUND_MS / 2)
+    return turnMs;
 
   // At once, so that a stream whose check fails does not keep the others from their turns.
   await store.markRechecked(stream, stream.rechecked);
@@ -66,10 +85,16 @@ export async function recheckNextStream(context: PipelineContext): Promise<numbe
   const reached: bigint[] = [];
   for (const [pass, ageMs] of PASS_AGES_MS.entries()) {
     const ledger = Math.min(cursor, await store.ledgerTakenBefore(ageMs));
-    const after = [stream.start, stream.rechecked[pass] ?? 0n, back(ledger, WINDOW_LEDGERS * streams.length)].reduce(max);
+    const after = [
+      stream.start,
+      stream.rechecked[pass] ?? 0n,
+      back(ledger, WINDOW_LEDGERS * streams.length),
+    ].reduce(max);
     const span = { after, through: ledgerEnd(ledger) };
     const isRecent = ({ through }: Span): boolean => through > back(cursor, WINDOW_LEDGERS);
-    reached.push(isEmpty(span) ? (stream.rechecked[pass] ?? 0n) : await runPass(context, stream, span, isRecent));
+    reached.push(
+      isEmpty(span) ? (stream.rechecked[pass] ?? 0n) : await runPass(context, stream, span, isRecent),
+    );
   }
   await store.markRechecked(stream, reached);
   log.debug({ stream: stream.address, to_ledger: cursor }, "read again");

@@ -17,26 +17,35 @@ async function findFork(provider: Provider, held: Checkpoint[]): Promise<View | 
     if (seen.hash === held[next]?.hash) matching = next;
     else differing = next;
   }
-  return { provider: provider.name, kind: "diverges", shared: held[matching]?.sequence ?? 0, from: held[differing]?.sequence ?? 0 };
+  return {
+    provider: provider.name,
+    kind: "diverges",
+    shared: held[matching]?.sequence ?? 0,
+    from: held[differing]?.sequence ?? 0,
+  };
 }
 
 async function ask(store: Queries, provider: Provider, newest: Checkpoint): Promise<View | undefined> {
   const { name } = provider;
   if (!provider.head) await provider.refreshHead();
-  if ((await provider.ledger(newest.sequence))?.hash === newest.hash) return { provider: name, kind: "agrees", shared: newest.sequence };
+  if ((await provider.ledger(newest.sequence))?.hash === newest.hash)
+    return { provider: name, kind: "agrees", shared: newest.sequence };
 
   // Thorough, so that a provider which has moved to another network is refused rather than believed.
   const { oldest, latest, latestClosedAt } = await provider.refreshHead(true);
   if (oldest > newest.sequence) return { provider: name, kind: "pruned", shared: 0 };
   const all = await store.allCheckpoints();
-  const held = all.filter(({ sequence }) => sequence >= oldest && sequence <= Math.min(latest, newest.sequence));
+  const held = all.filter(
+    ({ sequence }) => sequence >= oldest && sequence <= Math.min(latest, newest.sequence),
+  );
   const [top] = held;
   const seen = top && (await provider.ledger(top.sequence));
   if (seen && seen.hash !== top.hash) return findFork(provider, held);
 
   // A provider that is only behind shows an old tip. A low one that closed later than ours is on another chain.
   const isImpossible = latestClosedAt > newest.closedAt || latest < (all.at(-1)?.sequence ?? 0);
-  if (latest < newest.sequence - MAX_REWIND_LEDGERS && isImpossible) return { provider: name, kind: "fell_back", shared: seen?.sequence ?? 0, latest };
+  if (latest < newest.sequence - MAX_REWIND_LEDGERS && isImpossible)
+    return { provider: name, kind: "fell_back", shared: seen?.sequence ?? 0, latest };
   return seen && { provider: name, kind: "agrees", shared: seen.sequence };
 }
 

@@ -7,8 +7,9 @@ import { anyOf } from "../db/conditions.ts";
 import { copyInto } from "../db/copy.ts";
 import { only, type Queryable, type Transaction } from "../db/database.ts";
 import { plainId } from "../schema/columns.ts";
-import { addresses, type DepositRow, deposits } from "../schema/deposits.ts";
+import { type DepositRow, deposits } from "../schema/deposits.ts";
 import { type Stream, streams } from "../schema/streams.ts";
+import { customerMetadata } from "./addresses.ts";
 
 export type StoredDeposit = Omit<DepositRow, "raw" | "placed"> & RecordedDeposit;
 export type SeenDeposit = Deposit & { raw: string };
@@ -53,8 +54,7 @@ const depositColumns = {
   // Null rather than false, which takes the row out of the unique index on positions.
   inDoubt: sql<boolean>`placed is null`,
   wallet: sql<string>`(select address from ${streams} where id = deposits.stream_id)`,
-  metadata: sql<Deposit["metadata"]>`(select metadata from ${addresses}
-    where customer_ref = deposits.customer_ref and stream_id + 0 = deposits.stream_id)`,
+  metadata: customerMetadata,
   restoredThroughTime: sql`(select restored_through_time from installation)`.mapWith(
     (text: string): Date | null => new Date(text),
   ),

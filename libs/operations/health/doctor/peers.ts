@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { ProxyFailed } from "../../../pipeline/deliver/proxy-tunnel.ts";
 import { canOpen, resealed } from "../../../pipeline/deliver/target.ts";
 import { TargetRefused } from "../../../pipeline/deliver/target-guard.ts";
-import type { TrackedSource } from "../../../pipeline/fetch/tracked-source.ts";
+import type { Provider } from "../../../pipeline/fetch/provider.ts";
 import { hostOf } from "../../../platform/config/host.ts";
 import { describeError } from "../../../platform/log/errors.ts";
 import { selectEndpoints } from "../../../store/outbox/endpoints.ts";
@@ -23,10 +23,10 @@ function providerFix(detail: string, isRpc: boolean): string {
   return connectionFix(detail, setting);
 }
 
-async function checkProvider(member: TrackedSource): Promise<Check> {
-  const { name, source } = member;
+async function checkProvider(tracked: Provider): Promise<Check> {
+  const { name, source } = tracked;
   try {
-    const head = await member.refreshHead(true);
+    const head = await tracked.refreshHead(true);
     const held = `ledgers ${head.oldest} to ${head.latest}`;
     if (!currentTip([head]))
       return fault(
@@ -54,7 +54,7 @@ async function checkProvider(member: TrackedSource): Promise<Check> {
 }
 
 export const checkProviders = ({ pool }: Context): Promise<Check[]> =>
-  Promise.all(pool.members.map(checkProvider));
+  Promise.all(pool.providers.map(checkProvider));
 
 function proxyFix(detail: string): string {
   if (/answered 407/.test(detail)) return "Correct the credentials in WEBHOOK_PROXY_URL.";

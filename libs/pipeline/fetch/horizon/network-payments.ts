@@ -24,7 +24,12 @@ export async function readNetworkPayments(
   const wantsMore = (pages: number): boolean =>
     page.hasMore && page.through < through && (pages < PAGES_AT_A_TIME || page.through === after);
   for (let cursor = after, pages = 0; wantsMore(pages); pages++) {
-    const { records, isFull, isAnchored, hasLeftovers, isUnknown } = await listPayments(client, "/payments", cursor, urgency);
+    const { records, isFull, isAnchored, hasLeftovers, isUnknown } = await listPayments(
+      client,
+      "/payments",
+      cursor,
+      urgency,
+    );
     if (isUnknown) throw new ProviderError(client, "answered 404 for the network's payments");
     // This page came from a backend that lacks the ledger being read, so that ledger is not whole yet.
     if (pages > 0 && !isAnchored) break;

@@ -1,11 +1,11 @@
+import { arrivalsInPayment } from "../../../domain/deposits/horizon-arrivals.ts";
 import { isOperation, operationIndexOf, parseToid } from "../../../domain/stellar/toid.ts";
 import { isFields } from "../../../domain/stellar/unreadable.ts";
 import { backoffMs, pause } from "../../../platform/loop/loop.ts";
-import { arrivalsInPayment } from "../../../domain/deposits/horizon-arrivals.ts";
-import { type SourceRecord, sourceRecord } from "../client/source.ts";
 import type { Urgency } from "../client/budget.ts";
 import { type Listed, withPositions } from "../client/paging.ts";
 import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
+import { type SourceRecord, sourceRecord } from "../client/source.ts";
 import { mergeAmountInEffects, mergeAmountInResult, recordsOf, slim } from "./records.ts";
 
 const PAGE_LIMIT = 200;

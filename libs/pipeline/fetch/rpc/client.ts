@@ -36,7 +36,6 @@ export async function callRpc(
 ): Promise<Fields> {
   const body = await client.post({ jsonrpc: "2.0", id: 1, method, params }, urgency);
   if (isFields(body) && isFields(body.result)) return body.result;
-  if (isFields(body) && isFields(body.error))
-    throw new RpcError(client, method, body.error);
+  if (isFields(body) && isFields(body.error)) throw new RpcError(client, method, body.error);
   throw new ProviderError(client, "does not answer as RPC does");
 }

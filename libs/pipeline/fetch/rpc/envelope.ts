@@ -57,19 +57,15 @@ function payingOperation(
     case "payment":
       return { source, destination: partyOf(body.paymentOp.destination) };
     case "pathPaymentStrictReceive":
-      return { source, destination: partyOf(body.pathPaymentStrictReceiveOp.destination),
-      };
+      return { source, destination: partyOf(body.pathPaymentStrictReceiveOp.destination) };
     case "pathPaymentStrictSend":
-      return { source, destination: partyOf(body.pathPaymentStrictSendOp.destination),
-      };
+      return { source, destination: partyOf(body.pathPaymentStrictSendOp.destination) };
     case "createAccount":
-      return { source, destination: { account: spellAccount(body.createAccountOp.destination.ed25519) },
-      };
+      return { source, destination: { account: spellAccount(body.createAccountOp.destination.ed25519) } };
     case "accountMerge":
       return { source, destination: partyOf(body.destination) };
     case "invokeHostFunction":
-      return { source, burnsAt: burnsAt(body.invokeHostFunctionOp.hostFunction),
-      };
+      return { source, burnsAt: burnsAt(body.invokeHostFunctionOp.hostFunction) };
     default:
       return undefined;
   }

@@ -35,8 +35,15 @@ function scan(client: ProviderClient, query: EventQuery, from?: string): Promise
     const isInsideLedger = after > ledgerEnd(startLedger - 1);
     const start = from ?? (isInsideLedger && ledgers === MAX_LEDGERS ? cursorAfter(after) : undefined);
     const endLedger = Math.min(ledgerOf(through) + 1, startLedger + ledgers);
-    const paging = start ? { pagination: { cursor: start, limit } } : { startLedger, endLedger, pagination: { limit } };
-    const { events, cursor, latestLedger } = await callRpc(client, "getEvents", { filters, ...paging }, urgency);
+    const paging = start
+      ? { pagination: { cursor: start, limit } }
+      : { startLedger, endLedger, pagination: { limit } };
+    const { events, cursor, latestLedger } = await callRpc(
+      client,
+      "getEvents",
+      { filters, ...paging },
+      urgency,
+    );
     const end = parseEventId(cursor);
     if (!Array.isArray(events) || !end || typeof latestLedger !== "number")
       throw new ProviderError(client, "sent a page without events or a cursor");
@@ -86,7 +93,8 @@ export async function readEvents(client: ProviderClient, query: EventQuery): Pro
   } catch (error) {
     if (!(error instanceof RpcError && error.held)) throw error;
     // Too old is a gap for the caller to record. Too new is a backend that is behind, or a start in the future.
-    if (ledgerOf(after + 1n) < error.held.oldest) return { ...upTo(after, true), firstHeld: error.held.oldest };
+    if (ledgerOf(after + 1n) < error.held.oldest)
+      return { ...upTo(after, true), firstHeld: error.held.oldest };
     if (ledgerOf(after + 1n) > error.held.latest) return upTo(after, false);
     throw error;
   }

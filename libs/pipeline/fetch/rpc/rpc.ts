@@ -3,7 +3,14 @@ import { z } from "zod";
 import type { StreamKind } from "../../../domain/ranges/kind.ts";
 import { isFields } from "../../../domain/stellar/unreadable.ts";
 import { type ProviderClient, ProviderError, requireNetwork } from "../client/provider-client.ts";
-import { type Head, type LedgerHeader, type Page, type Query, type Source, sourceRecord } from "../client/source.ts";
+import {
+  type Head,
+  type LedgerHeader,
+  type Page,
+  type Query,
+  type Source,
+  sourceRecord,
+} from "../client/source.ts";
 import { ClassicCoverage } from "./classic-coverage.ts";
 import { ClassicProbe } from "./classic-probe.ts";
 import { callRpc, notHeld } from "./client.ts";
@@ -116,7 +123,10 @@ export class Rpc implements Source {
     const filters = [{ type: "contract", contractIds: [address] }];
     const { events, ...page } = await readEvents(this.client, { ...query, filters, unit: "operation" });
     const own = events.filter(({ raw }) => !isFields(raw) || (raw.contractId ?? address) === address);
-    return { ...page, records: own.map((event) => sourceRecord(address, { ...event, raw: slim(event.raw) })) };
+    return {
+      ...page,
+      records: own.map((event) => sourceRecord(address, { ...event, raw: slim(event.raw) })),
+    };
   }
 
   async #ask<Schema extends z.ZodType>(

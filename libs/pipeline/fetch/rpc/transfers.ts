@@ -1,9 +1,16 @@
 import { type Arrival, ranker } from "../../../domain/deposits/deposit.ts";
-import { ADDRESS, TX_HASH } from "../../../domain/stellar/patterns.ts";
 import { assetContractId } from "../../../domain/stellar/asset-contract.ts";
+import { ADDRESS, TX_HASH } from "../../../domain/stellar/patterns.ts";
 import { decodeTopic, parseScVal, toJson } from "../../../domain/stellar/scval.ts";
 import { operationIndexOf } from "../../../domain/stellar/toid.ts";
-import { type Fields, isFields, matching, timeAt, Unreadable, unreadable } from "../../../domain/stellar/unreadable.ts";
+import {
+  type Fields,
+  isFields,
+  matching,
+  timeAt,
+  Unreadable,
+  unreadable,
+} from "../../../domain/stellar/unreadable.ts";
 import type { Envelope } from "./envelope.ts";
 
 /** A movement that an asset's own contract emitted. What the provider garbled is unset. */
@@ -76,8 +83,15 @@ function paidIn({ event }: Transfer): { amountStroops: bigint; muxedId: bigint |
   return { amountStroops, muxedId: muxedId?.type === "scvU64" ? muxedId.u64 : null };
 }
 
-export const rawOf = ({ event: { id, contractId, txHash, ledgerClosedAt, topic, value } }: Transfer): Fields => ({
-  id, contractId, txHash, ledgerClosedAt, topic, value,
+export const rawOf = ({
+  event: { id, contractId, txHash, ledgerClosedAt, topic, value },
+}: Transfer): Fields => ({
+  id,
+  contractId,
+  txHash,
+  ledgerClosedAt,
+  topic,
+  value,
 });
 
 /** What one operation's transfers paid one wallet: nothing, for what only looks like a payment. Throws `Unreadable`. */
@@ -87,12 +101,14 @@ export function arrivalsInTransfers(
   { operations, innerHash, memo }: Envelope,
 ): { arrival: Arrival; raw: unknown }[] {
   const index = operationIndexOf(operationId);
-  if (index < 0 || index >= operations.length) throw new Unreadable(`its transaction has no operation ${index}`);
+  if (index < 0 || index >= operations.length)
+    throw new Unreadable(`its transaction has no operation ${index}`);
   // A path payment's trades come first, and its delivery is the last event.
   const [operation, delivery] = [operations[index], transfers.at(-1)];
   if (!operation || !delivery) return [];
   // The whole operation waits, since leaving one transfer out would give the others new ranks, and so new ids.
-  if (transfers.some(({ isGarbled }) => isGarbled)) throw new Unreadable("one of its events cannot be decoded");
+  if (transfers.some(({ isGarbled }) => isGarbled))
+    throw new Unreadable("one of its events cannot be decoded");
   const { source, destination, burnsAt } = operation;
   // A holder's own burn pays no one. Inside another contract's call it cannot be told from a transfer.
   if (burnsAt === delivery.event.contractId) return [];
