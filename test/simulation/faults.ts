@@ -67,6 +67,12 @@ function fork(world) {
   };
 }
 
+/** It spares each provider's oldest ledger. With no stored hash left standing, it would be a reset. */
+function reorganize({ network, random, chain, providers }) {
+  const oldest = Math.max(chain.firstLedger, ...providers.map(({ faults }) => faults.elderLedger ?? 0));
+  network.reorganize(Math.min(1 + random.int(MAX_REORGANIZED_LEDGERS), chain.latestLedger - oldest));
+}
+
 function pause(world) {
   const id = 1 + world.random.int(world.tables.streams.size);
   const set = (paused) =>
@@ -109,8 +115,7 @@ export const FAULTS = {
     },
   })),
   "a provider forks": fork,
-  "the chain reorganizes": ({ network, random }) =>
-    network.reorganize(1 + random.int(MAX_REORGANIZED_LEDGERS)),
+  "the chain reorganizes": reorganize,
   "an operator pauses a stream": pause,
   "an operator adds a wallet": addWallet,
 };
