@@ -59,7 +59,8 @@ export class ProviderClient {
   requests = 0;
   readonly #url: URL;
   readonly #closing = new AbortController();
-  readonly #scales = { tip: 1, history: 1 };
+  /** For each kind of page, at the tip and behind it: its share of the usual size, and the last share that failed. */
+  readonly #sizes = new Map<string, { scale: number; failedAt: number }>();
   #pageTimeouts = 0;
   #slowRequest: { path: string; body?: string; isRetrying?: boolean } | undefined;
 
@@ -104,23 +105,27 @@ export class ProviderClient {
    * can make records large, and they must not stop a stream. A timeout is thrown, so that another is tried.
    */
   async page<Result>(
+    name: string,
     urgency: Urgency,
     request: (scaled: (size: number) => number) => Promise<Result>,
   ): Promise<Result> {
-    const lane = urgency === "tip" ? "tip" : "history";
-    const scale = this.#scales[lane];
+    const key = `${name} ${urgency === "tip"}`;
+    const learnt = this.#sizes.get(key) ?? { scale: 1, failedAt: Number.POSITIVE_INFINITY };
+    const { scale } = learnt;
+    this.#sizes.set(key, learnt);
     try {
       const result = await request((size) => Math.min(size, Math.max(2, Math.ceil(size * scale))));
-      this.#scales[lane] = Math.min(1, this.#scales[lane] * 1.2);
+      // Each timeout costs seconds, so a size near one that has failed is approached slowly.
+      learnt.scale = Math.min(1, learnt.scale * (learnt.scale < learnt.failedAt / 2 ? 1.2 : 1.05));
       this.#pageTimeouts = 0;
       return result;
     } catch (error) {
       const kind = error instanceof ProviderError && error.kind;
       if (kind === "timeout") this.#pageTimeouts++;
       if ((kind !== "timeout" && kind !== "too_large") || scale <= MIN_SCALE) throw error;
-      this.#scales[lane] = Math.min(this.#scales[lane], scale / 4);
+      Object.assign(learnt, { scale: Math.min(learnt.scale, scale / 4), failedAt: scale });
       if (kind === "timeout") throw error;
-      return this.page(urgency, request);
+      return this.page(name, urgency, request);
     }
   }
 

@@ -29,7 +29,7 @@ export function listPayments(
   size?: number,
 ): Promise<Payments> {
   const cursor = String(isOperation(after) && !size ? after - 1n : after);
-  return client.page(urgency, async (scaled) => {
+  return client.page("payments", urgency, async (scaled) => {
     const limit = Math.min(size ?? PAGE_LIMIT, scaled(PAGE_LIMIT));
     const body = await client.get(
       path,

@@ -79,7 +79,7 @@ export class ClassicCoverage {
     urgency: Urgency = "tip",
   ): Promise<{ hasFee: boolean; scanned: number }> {
     const filters = [{ type: "contract", contractIds: [this.#lumens], topics: [FEE_TOPICS] }];
-    const { events, cursor } = await this.client.page(urgency, (scaled) => {
+    const { events, cursor } = await this.client.page("fees", urgency, (scaled) => {
       const range = { startLedger: from, endLedger: Math.min(to + 1, from + scaled(MAX_FEE_LEDGERS)) };
       return callRpc(this.client, "getEvents", { ...range, filters, pagination: { limit } }, urgency);
     });
@@ -92,7 +92,7 @@ export class ClassicCoverage {
 
   /** The ledgers in a range that have transactions. */
   async busyLedgers(from: number, count: number, urgency: Urgency = "tip"): Promise<number[]> {
-    const { ledgers } = await this.client.page(urgency, (scaled) =>
+    const { ledgers } = await this.client.page("ledgers", urgency, (scaled) =>
       callRpc(
         this.client,
         "getLedgers",

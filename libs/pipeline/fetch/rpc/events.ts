@@ -30,7 +30,7 @@ interface Scan {
 /** A cursor cannot have an end ledger beside it, so a scan starts from one only where it must, or may be long. */
 function scan(client: ProviderClient, query: EventQuery, from?: string): Promise<Scan> {
   const { filters, after, through, urgency, pageLimit = PAGE_LIMIT } = query;
-  return client.page(urgency, async (scaled) => {
+  return client.page("events", urgency, async (scaled) => {
     const [limit, ledgers, startLedger] = [scaled(pageLimit), scaled(MAX_LEDGERS), ledgerOf(after + 1n)];
     const isInsideLedger = after > ledgerEnd(startLedger - 1);
     const start = from ?? (isInsideLedger && ledgers === MAX_LEDGERS ? cursorAfter(after) : undefined);
