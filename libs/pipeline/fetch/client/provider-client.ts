@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { unescape as percentDecode } from "node:querystring";
 import { isFields } from "../../../domain/stellar/unreadable.ts";
 import { describeError } from "../../../platform/log/errors.ts";
@@ -69,6 +70,8 @@ export class ProviderClient {
     readonly name: string,
     private readonly options: Options,
   ) {
+    // Every request that waits for its turn listens.
+    setMaxListeners(0, this.#closing.signal);
     this.#url = new URL(url);
     this.clock = options.budget.clock;
     this.budget = new Budget(this.#url.href, options.budget, this.#closing.signal);
