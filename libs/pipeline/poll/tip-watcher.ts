@@ -11,6 +11,7 @@ const OLD_LEDGER_MS = 12_000;
 const RETRY_MS = 250;
 /** When requests are scarce, a later poll is less likely to miss. */
 const FRUGAL_DELAY_MS = 900;
+const MAX_BUDGET_WAIT_MS = 15_000;
 const HEAD_INTERVAL_MS = { alert: 3000, usual: 10_000, probed: 30_000 };
 const RECORD_TIP_MS = 5000;
 
@@ -18,6 +19,7 @@ interface Watch {
   loop: Loop;
   ledgers: LedgerClock;
   tip: number;
+  polledAt: number;
   wantsHead: boolean;
 }
 
@@ -41,7 +43,7 @@ export class TipWatcher {
     if (running && !isWanted && this.#watches.delete(kind)) void running.loop.close();
     if (running || !isWanted) return;
     const loop: Loop = new Loop("watching the tip", log, () => this.#poll(kind, watch), clock);
-    const watch = { loop, ledgers: new LedgerClock(), tip: 0, wantsHead: true };
+    const watch = { loop, ledgers: new LedgerClock(), tip: 0, polledAt: 0, wantsHead: true };
     this.#watches.set(kind, watch);
   }
 
@@ -60,7 +62,12 @@ export class TipWatcher {
   async #poll(kind: StreamKind, watch: Watch): Promise<number> {
     const { pool, clock, settings } = this.context;
     const candidates = await pool.candidates(kind);
+    // A budget that is spent a request at a time makes each ledger late, and a late one costs more requests.
+    const waitMs = Math.min(...candidates.map(({ source }) => source.client.budget.roundWaitMs));
+    if (candidates[0] && waitMs > 0 && clock.now() - watch.polledAt < MAX_BUDGET_WAIT_MS)
+      return Math.min(waitMs, MAX_BUDGET_WAIT_MS);
     const askedAt = clock.now();
+    watch.polledAt = askedAt;
     // One that shows no classic events yet is watched all the same, since its next ledger may have some.
     for (const lead of candidates[0] ? candidates : pool.serving(kind).filter(({ head }) => head)) {
       const tip = await this.#look(lead, watch).catch(ignoreProviderError);

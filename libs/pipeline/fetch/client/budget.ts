@@ -23,6 +23,8 @@ export interface BudgetSettings {
 /** The share of the burst that each must leave, until it has waited so long that it queues with the rest. */
 const RESERVES = { backfill: { share: 0.2, maxWaitMs: 10_000 }, spare: { share: 0.5, maxWaitMs: 60_000 } };
 const TIGHT_SHARE = 0.4;
+/** Enough to find a ledger, take its hash and read it. */
+const ROUND_REQUESTS = 6;
 /** Horizon's default, until its headers show enough use to tell the rate by. */
 const USUAL_INTERVAL_MS = 1000;
 const MIN_USED_TO_LEARN = 5;
@@ -76,6 +78,14 @@ export class Budget {
 
   get isTight(): boolean {
     return (this.remaining ?? this.#burst) < this.#burst * TIGHT_SHARE;
+  }
+
+  /** How long until a new ledger can be read without a wait between its requests. */
+  get roundWaitMs(): number {
+    const room = this.#burst - Math.min(ROUND_REQUESTS, this.#burst / 2);
+    return (
+      this.#intervalMs && Math.max(0, this.#fullAt - room * this.#intervalMs - this.settings.clock.now())
+    );
   }
 
   /** Waits for a turn, which `note` ends. Returns false if one at the tip, or the provider's own wait, would take too long. */
