@@ -28,8 +28,10 @@ const ROUND_REQUESTS = 6;
 /** Horizon's default, until its headers show enough use to tell the rate by. */
 const USUAL_INTERVAL_MS = 1000;
 const MIN_USED_TO_LEARN = 5;
-/** Without headers, each 429 halves the rate and each answer raises it a little, until it is no limit. */
-const BLIND = { burst: 5, firstIntervalMs: 100, minIntervalMs: 5, speedUp: 0.99 };
+/** Without headers, a 429 lowers the rate by up to half and each answer raises it a little, until it is no limit. */
+const BLIND = { burst: 5, firstIntervalMs: 100, minIntervalMs: 5, windowMs: 60_000, margin: 1.1 };
+/** Faster once nothing has told of a limit for a while, since it may have been lifted. */
+const SPEED_UP = { usual: 0.99, calm: 0.9, calmAfterMs: 10_000 };
 const DEFAULT_RETRY_MS = 1000;
 const MAX_RETRY_MS = 3_600_000;
 /** Timers and clocks round to the millisecond, and a request that is that much early is refused. */
@@ -53,6 +55,9 @@ export class Budget {
   #burst: number;
   #fullAt = 0;
   #unanswered = 0;
+  #limitSeenAt = 0;
+  /** The answers since a 429. The provider had nothing left then, so at the next 429 they give its rate. */
+  #served = { since: 0, count: 0 };
   readonly #key: string;
   readonly #oneAtATime = { backfill: pLimit(1), spare: pLimit(1) };
 
@@ -122,6 +127,7 @@ export class Budget {
     if (waitMs) this.limitedUntil = Math.max(this.limitedUntil, now + Math.min(waitMs, MAX_RETRY_MS));
     if (this.settings.perHour !== undefined) return;
 
+    if (limit || status === 429) this.#limitSeenAt = now;
     if (limit && remaining !== undefined) {
       // Some send their hourly rate as the limit, and count only the burst down.
       this.#burst = Math.min(limit, Math.max(this.#burst, this.settings.burst + 1, remaining + 1));
@@ -131,10 +137,16 @@ export class Budget {
       this.#fullAt = now + (used + this.#unanswered) * this.#intervalMs;
     } else if (isFirstRefusal) {
       this.#burst = BLIND.burst;
-      this.#intervalMs = Math.min(this.#intervalMs * 2 || BLIND.firstIntervalMs, 4 * USUAL_INTERVAL_MS);
+      const { since, count } = this.#served;
+      const measuredMs = (BLIND.margin * (now - since)) / Math.max(1, count);
+      const halvedMs = Math.min(this.#intervalMs * 2 || BLIND.firstIntervalMs, 4 * USUAL_INTERVAL_MS);
+      this.#intervalMs = Math.max(this.#intervalMs, Math.min(measuredMs, halvedMs));
       this.#fullAt = now + this.#burst * this.#intervalMs;
+      if (now - since > BLIND.windowMs) this.#served = { since: now, count: 0 };
     } else if (status === 200) {
-      this.#intervalMs = this.#intervalMs > BLIND.minIntervalMs ? this.#intervalMs * BLIND.speedUp : 0;
+      this.#served.count++;
+      const speedUp = now - this.#limitSeenAt > SPEED_UP.calmAfterMs ? SPEED_UP.calm : SPEED_UP.usual;
+      this.#intervalMs = this.#intervalMs > BLIND.minIntervalMs ? this.#intervalMs * speedUp : 0;
     }
   }
 
