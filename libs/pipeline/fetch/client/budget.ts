@@ -105,8 +105,13 @@ export class Budget {
           : await this.#oneAtATime[urgency](() => this.#waitBehindOthers(RESERVES[urgency]));
       if (!isGranted) return false;
     } else this.#unanswered++;
-    if (limitedMs() > 0) await pause(Math.min(limitedMs(), maxWaitMs), this.closed, clock);
-    return true;
+    const waitMs = Math.min(limitedMs(), maxWaitMs);
+    if (waitMs <= 0) return true;
+    await pause(waitMs, this.closed, clock);
+    if (!this.settings.perHour) return true;
+    // The bucket has filled meanwhile, so all that waited would go at once, on top of a whole burst.
+    this.#unanswered--;
+    return this.take(urgency, maxWaitMs - waitMs);
   }
 
   /** Learns from the answer to a request, if there was one. */
