@@ -10,7 +10,7 @@ const DEFAULT_HORIZON = { perHour: 3600, burst: 100 };
 
 /** Wallets that have each been paid once, so that Horizon knows them, and are watched from the first ledger. */
 function setUp({ wallets: count = 1, ...options } = {}, beforeStart = () => {}) {
-  const world = new World({ print: process.env.SIMULATION_LOG && console.log, ...options });
+  const world = new World({ print: process.env.SIMULATION_LOG ? console.log : undefined, ...options });
   const wallets = Array.from({ length: count }, () => world.newWallet());
   for (const wallet of wallets) pay(world, wallet);
   beforeStart(world, wallets[0]);
