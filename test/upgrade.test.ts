@@ -35,6 +35,23 @@ async function startFirstFormat() {
   return { world, wallet, upgrade };
 }
 
+test.for([
+  [
+    'dispute = \'{"ledger": 9, "after": 7, "providers": ["a"]}\'',
+    { state: "disputed", ledger: 9, after: 7, providers: ["a"] },
+  ],
+  ["halt_reason = 'reset', shared_through_ledger = 5", { state: "halted", after: 5, reason: "reset" }],
+  ["halt_reason = 'reset', dispute = '{\"after\": 7}'", { state: "halted", after: 0, reason: "reset" }],
+  ["is_check_wanted = true", { state: "trusted" }],
+])("%s becomes the same trust", async ([change, trust]) => {
+  const { world, upgrade } = await startFirstFormat();
+  await world.sql(`update installation set ${change}; update streams set rechecked_through = 1120`);
+  await upgrade([]);
+  expect(await world.sql("select trust, rechecked from installation, streams")).toEqual([
+    { trust, rechecked: Array(3).fill(String(ledgerEnd(1000))) },
+  ]);
+});
+
 test("a restore and an accepted gap from before the upgrade still hold deposits", async () => {
   const { world, wallet, upgrade } = await startFirstFormat();
   const [gap] = [7n, 7n, 8n].map((muxedId) => world.pay(wallet, { muxedId }).ledger);

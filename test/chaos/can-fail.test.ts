@@ -7,8 +7,8 @@ import { until } from "./wait.ts";
 /** A commit covers everything up to its own end, as if the cursor were the highest TOID seen. */
 const HIGHEST_TOID_SEEN = {
   file: "dist/libs/store/streams/progress.js",
-  find: "export const markCovered = (db, version, span) => cover(",
-  replace: "export const markCovered = (db, version, { through }, span = { after: 0n, through }) => cover(",
+  find: "setText(change.covered)",
+  replace: "setText(change.covered?.map(({ through }) => ({ after: 0n, through })))",
 };
 
 /** Redis loses the second of three payments, and the third commits before any poller can notice. */
@@ -24,7 +24,7 @@ async function loseOneJob(patches) {
 
   const poller = supervisor.add("poller");
   const jobsThrough = async (position) =>
-    (await queues.raw.getWaiting()).filter(({ data }) => data.through === String(position));
+    (await queues.raw.getWaiting()).filter(({ data }) => data.parts[0].through === String(position));
   await until("a job for each payment", async () => (await jobsThrough(last.operationId)).length > 0);
   await supervisor.end(poller, "SIGKILL", { replace: false });
   for (const job of await jobsThrough(operationId)) await job.remove();

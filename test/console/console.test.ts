@@ -276,7 +276,7 @@ test("Bull Board works under its policy, and another site's form changes nothing
 test("the overview loads without Redis, and long lists are paged with the troubled first", async () => {
   const world = await startWorld({ services: ["api"] });
   const wallets = await Promise.all(Array.from({ length: 52 }, () => world.addWallet()));
-  await world.sql("update streams set halt_reason = 'history changed' where address = $1", [wallets[30]]);
+  await world.sql("update streams set gaps = '{[1,2)}' where address = $1", [wallets[30]]);
   await world.stop();
   const notRedis = await listen(({ socket }) => socket.destroy());
   await world.start(["api"], { REDIS_URL: `redis://${notRedis}` });

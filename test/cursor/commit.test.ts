@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { cursorOf } from "../../libs/domain/ranges/progress.ts";
+import { OPEN_END } from "../../libs/domain/ranges/spans.ts";
 import { attributeJob } from "../../libs/pipeline/attribute/attribute.ts";
 import { commitJob } from "../../libs/pipeline/commit/commit.ts";
 import { JOB_VERSION } from "../../libs/platform/queues/jobs.ts";
@@ -12,7 +13,7 @@ const RECORDS = 10;
 /** A stream whose every third record is outgoing, and the job for any slice of it. */
 async function startStream() {
   const world = await startWorld({ services: ["api"] });
-  const { db, pool, passphrase } = world.context;
+  const { db, pool } = world.context;
   const wallet = await world.addWallet();
   await world.addCustomer(wallet, "ada", { muxed_id: "1" });
   for (let index = 0; index < RECORDS; index++) {
@@ -20,16 +21,25 @@ async function startStream() {
     else world.pay(wallet, { muxedId: BigInt(index % 2) });
   }
   const { start, generation } = await findStream(db, wallet);
-  const { records } = await pool.members[0].source.read({ address: wallet }, start, "tip");
+  const { records } = await pool.providers[0].source.read({
+    addresses: new Set([wallet]),
+    after: start,
+    through: OPEN_END,
+    urgency: "tip",
+  });
   const bounds = [start, ...records.map(({ position }) => position)];
   const jobFor = (from, to) =>
-    attributeJob(db, passphrase, {
+    attributeJob(world.context, {
       v: JOB_VERSION,
-      stream: { address: wallet, kind: "wallet", generation },
       provider: "simulated",
-      after: String(bounds[from]),
-      through: String(bounds[to]),
-      records: records.slice(from, to).map(({ position, raw }) => ({ position: String(position), raw })),
+      parts: [
+        {
+          stream: { address: wallet, kind: "wallet", generation },
+          after: String(bounds[from]),
+          through: String(bounds[to]),
+          records: records.slice(from, to).map(({ record }) => structuredClone(record)),
+        },
+      ],
     });
   const state = async () => ({
     cursor: cursorOf(await findStream(db, wallet)),
@@ -38,11 +48,11 @@ async function startStream() {
       Object.values,
     ),
   });
-  return { world, db, wallet, bounds, jobFor, state };
+  return { world, wallet, bounds, jobFor, state };
 }
 
 test("jobs in any order, overlap and repetition record each deposit once, and the cursor skips nothing", async () => {
-  const { world, db, wallet, bounds, jobFor, state } = await startStream();
+  const { world, wallet, bounds, jobFor, state } = await startStream();
   const slice = fc
     .tuple(fc.nat(RECORDS - 1), fc.integer({ min: 1, max: 5 }))
     .map(([from, length]) => [from, Math.min(RECORDS, from + length)]);
@@ -53,7 +63,7 @@ test("jobs in any order, overlap and repetition record each deposit once, and th
     const committed = new Set();
     for (const slices of [...concurrentSlices, [[0, RECORDS]]]) {
       const jobs = await Promise.all(slices.map(([from, to]) => jobFor(from, to)));
-      await Promise.all(jobs.map((job) => commitJob(db, job)));
+      await Promise.all(jobs.map((job) => commitJob(world.context, job)));
       for (const [from, to] of slices) for (let at = from; at < to; at++) committed.add(bounds[at + 1]);
 
       const ids = world.chain
@@ -69,30 +79,34 @@ test("jobs in any order, overlap and repetition record each deposit once, and th
 });
 
 test("a job leaves nothing behind if its events or its range cannot be written, or its generation is gone", async () => {
-  const { world, db, jobFor, state } = await startStream();
+  const { world, jobFor, state } = await startStream();
   const [job, untouched] = [await jobFor(0, RECORDS), await state()];
   for (const table of ["events", "streams"]) {
     await world.sql(`alter table ${table} add constraint refuse check (false) not valid`);
-    await expect(commitJob(db, job)).rejects.toThrow();
+    await expect(commitJob(world.context, job)).rejects.toThrow();
     await world.sql(`alter table ${table} drop constraint refuse`);
     expect(await state()).toEqual(untouched);
   }
   await world.sql("update streams set generation = 'rewound'");
-  expect(await commitJob(db, job)).toBeUndefined();
+  expect(await commitJob(world.context, job)).toBeUndefined();
   expect(await state()).toEqual(untouched);
 });
 
 test("neither a changed TOID nor a changed hash gives a second row", async () => {
-  const { db, jobFor, state } = await startStream();
+  const { world, jobFor, state } = await startStream();
   const [job, next] = [await jobFor(0, 1), await jobFor(2, 3)];
-  await commitJob(db, job);
+  await commitJob(world.context, job);
   const once = await state();
-  const [deposit] = job.deposits;
+  const [[part], [nextPart]] = [job.parts, next.parts];
+  const [deposit] = part.deposits;
   for (const replay of [
-    { ...next, ignored: [], deposits: [{ ...deposit, operationId: next.through }] },
-    { ...job, deposits: [{ ...deposit, id: "f".repeat(32), txHash: "f".repeat(64) }] },
+    { ...nextPart, ignored: [], deposits: [{ ...deposit, operationId: nextPart.through }] },
+    { ...part, deposits: [{ ...deposit, id: "f".repeat(32), txHash: "f".repeat(64) }] },
   ]) {
-    expect(await commitJob(db, replay)).toMatchObject({ recorded: 0, replayed: 1 });
+    expect(await commitJob(world.context, { ...job, parts: [replay] })).toMatchObject({
+      recorded: 0,
+      replayed: 1,
+    });
   }
   expect(await state()).toEqual(once);
 });

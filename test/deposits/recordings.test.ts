@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { beforeEach, expect, test } from "vitest";
-import { arrivalsInPayment } from "../../libs/domain/deposits/horizon-arrivals.ts";
 import { KNOWN_NETWORKS } from "../../libs/domain/stellar/networks.ts";
 import { Horizon } from "../../libs/pipeline/fetch/horizon/horizon.ts";
 import { packagePath } from "../../libs/platform/config/package-path.ts";
+import { arrivalsFrom, recordedClient } from "../support/recorded-client.ts";
 
 const FOLDER = packagePath("../shared/recordings/horizon");
 const USDC = "USDC:GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN";
@@ -20,14 +20,11 @@ function horizonWith(records, effects = []) {
     if (path.endsWith("/effects")) return load(effects.shift());
     return { _embedded: { records } };
   };
-  return new Horizon({ name: "recorded", get }, KNOWN_NETWORKS.pubnet.passphrase);
+  return new Horizon(recordedClient({ get }), KNOWN_NETWORKS.pubnet.passphrase);
 }
 
-/** By way of the client and JSON, so that whatever the poller drops is missing here too. */
-async function arrivals(records, wallet, effects) {
-  const page = await horizonWith(records, effects).read({ address: wallet }, 0n, "tip");
-  return page.records.flatMap(({ raw }) => arrivalsInPayment(JSON.parse(JSON.stringify(raw)), wallet));
-}
+const arrivals = async (records, wallet, effects) =>
+  (await arrivalsFrom(horizonWith(records, effects), new Set([wallet]), 0n)).map(({ arrival }) => arrival);
 
 test("the root document gives the range of ledgers held", async () => {
   expect(await horizonWith([]).head()).toMatchObject({ oldest: 2, latest: 52426477, behindBy: 1 });

@@ -138,17 +138,13 @@ concurrently("holes, halts, disputes and doubts count, and old periods need no c
   await world.sql("update streams set advanced_at = now() - interval '2 minutes'");
   expect(await reasons({})).toEqual(["behind"]);
 
-  await world.sql("update installation set dispute = $1", [
-    { ledger: ledgerOn(7), after: ledgerOn(5), providers: [] },
-  ]);
+  const setTrust = (trust) => world.sql("update installation set trust = $1", [trust]);
+  await setTrust({ state: "disputed", ledger: ledgerOn(7), after: ledgerOn(5), providers: [] });
   expect([await reasons({ until: day(5) }), await reasons({ until: day(7) })]).toEqual([[], ["disputed"]]);
-  await world.sql("update installation set dispute = null, halt_reason = 'x', shared_through_ledger = $1", [
-    ledgerOn(5),
-  ]);
-  await world.sql("update streams set halt_reason = 'x'");
+  await setTrust({ state: "halted", after: ledgerOn(5), reason: "x" });
   expect([await reasons({ until: day(5) }), await reasons({ until: day(7) })]).toEqual([[], ["halted"]]);
 
-  await world.sql("update installation set halt_reason = null; update streams set halt_reason = null");
+  await setTrust({ state: "trusted" });
   await world.sql("update deposits set placed = null where ledger = $1", [ledgerOn(5)]);
   expect(await reasons({ until: day(7) })).toEqual(["in_doubt"]);
 });

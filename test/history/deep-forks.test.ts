@@ -3,7 +3,7 @@ import { Checkpoints } from "../../libs/pipeline/poll/checkpoints.ts";
 import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually, WITHOUT_VERIFIER } from "../support/world.ts";
-import { checkAfterPoller, recordUnvouched, serveInstead, startBooks, verify } from "./support.ts";
+import { checkAfterPoller, recordUnchecked, serveInstead, startBooks, verify } from "./support.ts";
 
 const INGEST = ["poller", "attributor", "store-writer"];
 
@@ -26,7 +26,7 @@ async function startFalseBackfill({ notice = checkHistory, ...options } = {}) {
   await world.stop("poller");
 
   const wrong = await serveInstead(world.provider, forged);
-  await recordUnvouched(books, shared + 1, shared + 1);
+  await recordUnchecked(books, shared + 1, shared + 1);
   expect(await books.statuses()).toEqual({ 1: "confirmed", 666: "confirmed" });
   await notice(world.context);
   return {
@@ -54,9 +54,10 @@ concurrently("when a dispute ends, everything after the last shared hash is read
 
 concurrently("a fork that only the poller saw is read again too", async () => {
   const books = await startFalseBackfill({
-    async notice({ db, pool, log }) {
+    async notice(context) {
+      const { pool } = context;
       await pool.freshHeads();
-      expect(await new Checkpoints(db, pool, log).ceiling(pool.members[0], true)).toBe(0);
+      expect(await new Checkpoints(context).ceiling(pool.providers[0], true)).toBe(0);
     },
   });
   await books.recovers();
@@ -65,7 +66,7 @@ concurrently("a fork that only the poller saw is read again too", async () => {
 concurrently("a poller opens no dispute over a hash that the verifier has just dropped", async () => {
   const books = await startBooks({ services: INGEST });
   const { world, chain, wallet } = books;
-  const { db, pool, log } = world.context;
+  const { pool } = world.context;
   const shared = books.pay(1).ledger;
   await world.caughtUp(wallet);
   books.pay(2);
@@ -74,12 +75,12 @@ concurrently("a poller opens no dispute over a hash that the verifier has just d
   chain.rewind(shared);
   books.closeEmpty(3);
   await pool.freshHeads();
-  const [member] = pool.members;
-  vi.spyOn(member, "ledger").mockImplementationOnce(async (sequence) => {
+  const [provider] = pool.providers;
+  vi.spyOn(provider, "ledger").mockImplementationOnce(async (sequence) => {
     await checkHistory(world.context);
-    return member.ledger(sequence);
+    return provider.ledger(sequence);
   });
-  expect(await new Checkpoints(db, pool, log).ceiling(member)).toBe(0);
+  expect(await new Checkpoints(world.context).ceiling(provider)).toBe(0);
   expect(await books.audited("history.rewind")).toHaveLength(1);
   expect(await books.audited("history.dispute")).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { Checkpoints } from "../../libs/pipeline/poll/checkpoints.ts";
+import { openDispute } from "../../libs/pipeline/verify/change-trust.ts";
 import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
-import { openDispute } from "../../libs/pipeline/verify/dispute.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
 import { serveInstead, startBooks, verify } from "./support.ts";
@@ -193,8 +193,12 @@ async function startSettledDispute() {
     await books.matchesChain();
   }
   await world.stop("poller");
-  const { db, log, pool } = world.context;
-  await openDispute(db, log, { ledger: ledgers[2], after: ledgers[1], providers: [pool.members[0].name] });
+  const { pool } = world.context;
+  await openDispute(world.context, {
+    ledger: ledgers[2],
+    after: ledgers[1],
+    providers: [pool.providers[0].name],
+  });
   const replaceAfter = (ledger) => {
     books.chain.rewind(ledger);
     books.closeEmpty(3);
@@ -204,9 +208,9 @@ async function startSettledDispute() {
 
 concurrently("during a dispute a provider is read only if it shows the last undisputed hash", async () => {
   const { world, ledgers, replaceAfter } = await startSettledDispute();
-  const { db, log, pool } = world.context;
-  const [member] = await pool.candidates();
-  const ceiling = () => new Checkpoints(db, pool, log).ceiling(member);
+  const { pool } = world.context;
+  const [provider] = await pool.candidates();
+  const ceiling = () => new Checkpoints(world.context).ceiling(provider);
   expect(await ceiling()).toBe(ledgers[1]);
   replaceAfter(ledgers[0]);
   expect(await ceiling()).toBe(0);

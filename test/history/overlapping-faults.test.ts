@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
-import { recordUnvouched, serveInstead, startBooks } from "./support.ts";
+import { recordUnchecked, serveInstead, startBooks } from "./support.ts";
 
 const INGEST = ["poller", "attributor", "store-writer"];
 
@@ -58,7 +58,7 @@ concurrently(
     expect(await books.state()).toBe("active");
     expect(await books.findings("providers_disagree")).toHaveLength(1);
 
-    await recordUnvouched(books, shared, shared);
+    await recordUnchecked(books, shared, shared);
     expect(await books.statuses()).toMatchObject({ 666: "pending" });
 
     await serveInstead(wrong, chain);

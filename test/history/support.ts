@@ -3,10 +3,11 @@ import { createServer } from "node:http";
 import { expect } from "vitest";
 import { startProvider } from "../../libs/dev/simulator/provider.ts";
 import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
+import { attributeJob } from "../../libs/pipeline/attribute/attribute.ts";
+import { commitJob } from "../../libs/pipeline/commit/commit.ts";
 import { checkHistory } from "../../libs/pipeline/verify/check-history.ts";
 import { Doubts } from "../../libs/pipeline/verify/doubts.ts";
-import { reread } from "../../libs/pipeline/verify/reread.ts";
-import { runJob } from "../../libs/pipeline/verify/run-job.ts";
+import { recheck } from "../../libs/pipeline/verify/recheck.ts";
 import { SERVICE_NAMES } from "../../libs/platform/config/service-names.ts";
 import { findStream } from "../../libs/store/streams/streams.ts";
 import { onTestFinished } from "../support/concurrently.ts";
@@ -111,8 +112,8 @@ export async function startScreen({ url }) {
 export async function verify({ context }) {
   const doubts = new Doubts(context);
   for (let round = 0; round < 5; round++) {
-    const upheld = await checkHistory(context);
-    if (upheld && (await doubts.areDue())) await doubts.settle(upheld);
+    const verified = await checkHistory(context);
+    if (verified && (await doubts.areDue())) await doubts.decide(verified);
   }
 }
 
@@ -123,11 +124,11 @@ export async function checkAfterPoller(books) {
 }
 
 /** Records these ledgers as if the provider had changed between giving a hash and giving the page. */
-export async function recordUnvouched({ world: { context }, wallet }, fromLedger, toLedger) {
+export async function recordUnchecked({ world: { context }, wallet }, fromLedger, toLedger) {
   const stream = await findStream(context.db, wallet);
   const span = { after: ledgerEnd(fromLedger - 1), through: ledgerEnd(toLedger) };
-  for await (const { jobs } of reread({ pool: context.pool }, stream, span))
-    for (const job of jobs) await runJob(context, job);
+  for await (const { jobs } of recheck(context, stream, span, { mode: "report" }))
+    for (const job of jobs) await commitJob(context, await attributeJob(context, job));
 }
 
 /** Puts another chain behind a provider's address. */

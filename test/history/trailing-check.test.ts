@@ -1,5 +1,5 @@
 import { expect, vi } from "vitest";
-import { readAgainAfter } from "../../libs/pipeline/verify/rewind.ts";
+import { readAgainAfter } from "../../libs/pipeline/verify/change-trust.ts";
 import { recheckNextStream } from "../../libs/pipeline/verify/trailing-check.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { WITHOUT_VERIFIER } from "../support/world.ts";
@@ -31,16 +31,15 @@ concurrently("ledgers that no provider held at their check are checked when one 
   expect(await creditsAfterCheck()).toEqual([1, 4, 8]);
   world.provider.heal();
   expect(await creditsAfterCheck()).toEqual([1, 2, 4, 8]);
-  expect(await world.sql("select rechecked_through from streams")).toEqual([
-    { rechecked_through: chain.latestLedger },
-  ]);
+  const [{ reached }] = await world.sql("select rechecked[1] >> 32 as reached from streams");
+  expect(Number(reached)).toBe(chain.latestLedger);
 });
 
 concurrently("a check whose repairs a rewind has voided is made again", async () => {
   const { world, chain, creditsAfterCheck } = await startOmission();
   const { context } = world;
   vi.spyOn(context.pool, "candidates").mockImplementationOnce(async (...wanted) => {
-    await context.changeStreams((tx) =>
+    await context.store.transaction((tx) =>
       readAgainAfter(tx, { wallet: chain.latestLedger, contract: chain.latestLedger }),
     );
     return context.pool.candidates(...wanted);

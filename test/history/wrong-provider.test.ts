@@ -1,10 +1,10 @@
 import { expect } from "vitest";
 import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
-import { reread } from "../../libs/pipeline/verify/reread.ts";
+import { recheck } from "../../libs/pipeline/verify/recheck.ts";
 import { findStream } from "../../libs/store/streams/streams.ts";
 import { concurrently } from "../support/concurrently.ts";
 import { eventually } from "../support/world.ts";
-import { recordUnvouched, serveInstead, startBooks } from "./support.ts";
+import { recordUnchecked, serveInstead, startBooks } from "./support.ts";
 
 concurrently("a pending deposit from the losing side of a dispute is never credited", async () => {
   const books = await startBooks({ providers: 2, env: { CONFIRMATION_DEPTH: "3" } });
@@ -22,7 +22,7 @@ concurrently("a pending deposit from the losing side of a dispute is never credi
   await eventually(() => books.findings("providers_disagree")).toHaveLength(1);
   expect(await books.statuses()).toEqual({ 1: "confirmed" });
 
-  await recordUnvouched(books, chain.firstLedger, forged.latestLedger);
+  await recordUnchecked(books, chain.firstLedger, forged.latestLedger);
   expect(await books.statuses()).toEqual({ 1: "confirmed", 666: "pending" });
 
   await serveInstead(liar, chain);
@@ -88,10 +88,8 @@ concurrently(
     forged.close([books.paying(666)]);
 
     const stream = await findStream(world.context.db, wallet);
-    const reading = reread(world.context, stream, {
-      after: stream.start,
-      through: ledgerEnd(chain.latestLedger),
-    });
+    const span = { after: stream.start, through: ledgerEnd(chain.latestLedger) };
+    const reading = recheck(world.context, stream, span, { mode: "replay" });
     await reading.next();
     await serveInstead(world.provider, forged);
     await expect(reading.next()).rejects.toMatchObject({ kind: "unavailable" });

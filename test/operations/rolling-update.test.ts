@@ -19,7 +19,7 @@ async function withNewerJob(queue, services) {
   await eventually(waiting).toHaveLength(1);
   const [job] = await waiting();
   // Read as this version's, it would cover its range and record nothing.
-  await job.updateData({ ...job.data, v: JOB_VERSION + 1, records: [], deposits: [] });
+  await job.updateData({ ...job.data, v: JOB_VERSION + 1, parts: [] });
   return { world, wallet, job };
 }
 

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { recordsIn } from "../../libs/platform/queues/jobs.ts";
 import { eventually, startWorld } from "../support/world.ts";
 
 const closeLedgerOf = (world, wallet, length) => {
@@ -11,7 +12,8 @@ async function waitingJobs(world) {
   return jobs.sort((a, b) => Number(BigInt(a.data.after) - BigInt(b.data.after)));
 }
 
-const waitingRecords = async (world) => (await waitingJobs(world)).flatMap(({ data }) => data.records).length;
+const waitingRecords = async (world) =>
+  (await waitingJobs(world)).flatMap(({ data }) => recordsIn(data)).length;
 
 test("a backlog goes in runs, the tip in one job a payment, and both survive a flush of Redis", async () => {
   const world = await startWorld({ services: ["api"] });
@@ -77,8 +79,8 @@ test("contract calls that pay many times make jobs of a bounded size", async () 
   const { attributed } = world.context.queues.byName;
   await eventually(() => attributed.getWaitingCount()).toBe(4);
   for (const { data } of await attributed.getWaiting()) {
-    expect(data.deposits.length).toBeLessThan(1100);
-    expect(JSON.stringify(data).length / data.deposits.length).toBeLessThan(2000);
+    expect(data.parts[0].deposits.length).toBeLessThan(1100);
+    expect(JSON.stringify(data).length / data.parts[0].deposits.length).toBeLessThan(2000);
   }
 });
 

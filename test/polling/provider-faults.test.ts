@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { MAX_RESPONSE_BYTES } from "../../libs/pipeline/fetch/client/provider.ts";
+import { MAX_RESPONSE_BYTES } from "../../libs/pipeline/fetch/client/transport.ts";
 import { recorded, truthOf } from "../support/truth.ts";
 import { eventually, startWorld } from "../support/world.ts";
 
@@ -30,7 +30,7 @@ test("an unfunded account's 404 is no fault, and its creation is a deposit", asy
 
 test("the request after the last that the limit allows waits its turn", async () => {
   const { world, faults } = await startUnread();
-  const { provider } = world.context.pool.members[0].source;
+  const { client: provider } = world.context.pool.providers[0].source;
   faults.rateLimit = { perHour: 3600, burst: 1 };
   for (let request = 0; request < 3; request++)
     expect(await provider.get("/")).toHaveProperty("network_passphrase");
@@ -38,11 +38,11 @@ test("the request after the last that the limit allows waits its turn", async ()
 
 test("nothing is sent for a while after a 429", async () => {
   const { world, wallet, faults } = await startUnread();
-  const { provider } = world.context.pool.members[0].source;
+  const { client: provider } = world.context.pool.providers[0].source;
   faults.rateLimit = { perHour: 60, burst: 1 };
   for (let request = 0; request < 2; request++) await fetch(world.provider.url);
   await expect(provider.get("/")).rejects.toThrow("answered 429");
-  expect(provider.limitedUntil - Date.now()).toBeGreaterThan(55_000);
+  expect(provider.budget.limitedUntil - Date.now()).toBeGreaterThan(55_000);
   const asked = world.provider.requests;
   await expect(provider.get(`/accounts/${wallet}/payments`)).rejects.toThrow("has no requests left");
   expect(world.provider.requests).toBe(asked);

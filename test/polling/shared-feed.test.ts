@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { recordsIn } from "../../libs/platform/queues/jobs.ts";
 import {
   addWallets,
   closedGate,
@@ -54,7 +55,7 @@ for (const [source, settingsOf] of Object.entries(SOURCES)) {
       await world.start(["poller"], settingsOf(world));
       const { raw } = world.context.queues.byName;
       await eventually(
-        async () => (await raw.getWaiting()).flatMap(({ data }) => data.records).length,
+        async () => (await raw.getWaiting()).flatMap(({ data }) => recordsIn(data)).length,
         30_000,
       ).toBe(900);
       expect(await raw.getWaitingCount()).toBeLessThan(300);

@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { Budget } from "../../libs/pipeline/fetch/client/budget.ts";
+import { SYSTEM_CLOCK } from "../../libs/platform/loop/clock.ts";
 import { concurrently, onTestFinished } from "../support/concurrently.ts";
 import { openContext } from "../support/services.ts";
 import { eventually, startWorld } from "../support/world.ts";
@@ -12,7 +13,7 @@ async function callerIn(world) {
   const context = openContext(world);
   onTestFinished(() => context.close());
   await eventually(() => context.queues.redis.status).toBe("ready");
-  return context.pool.members[0].source.provider;
+  return context.pool.providers[0].source.client;
 }
 
 const askMany = (caller, count, urgency) =>
@@ -53,8 +54,8 @@ concurrently("by default only a provider that sends rate-limit headers has a bud
 });
 
 test("a closed provider gets no turn, and does not hold up a shutdown by waiting for Redis", async () => {
-  const redis = vi.fn();
-  const budget = new Budget("http://127.0.0.1", { perHour: 3600, burst: 10, redis }, AbortSignal.abort());
-  expect(await budget.take("tip")).toBe(false);
-  expect(redis).not.toHaveBeenCalled();
+  const takeShared = vi.fn();
+  const settings = { perHour: 3600, burst: 10, clock: SYSTEM_CLOCK, takeShared };
+  expect(await new Budget("http://127.0.0.1", settings, AbortSignal.abort()).take("tip", 3000)).toBe(false);
+  expect(takeShared).not.toHaveBeenCalled();
 });

@@ -130,7 +130,7 @@ for (const [walletCount, isAccepted] of [
 
       await world.sql("update streams set rechecked_at = now() - interval '1 hour'");
       await world.start(["verifier"]);
-      await eventually(() => world.sql("select from streams where rechecked_through > 0")).toHaveLength(1);
+      await eventually(() => world.sql("select from streams where rechecked[1] > 0")).toHaveLength(1);
       expect((await world.api.get("/health/indexer")).body.findings).not.toContainEqual(
         expect.objectContaining({ kind: "not_on_chain" }),
       );

@@ -1,10 +1,10 @@
 import { Asset, Networks, xdr } from "@stellar/stellar-sdk/base";
 import { expect, test } from "vitest";
-import { arrivalsInPayment } from "../../libs/domain/deposits/horizon-arrivals.ts";
 import { ledgerEnd, toid } from "../../libs/domain/stellar/toid.ts";
 import { isIdle } from "../../libs/pipeline/fetch/rpc/classic-coverage.ts";
 import { Rpc } from "../../libs/pipeline/fetch/rpc/rpc.ts";
 import { transferIn } from "../../libs/pipeline/fetch/rpc/transfers.ts";
+import { arrivalsFrom, recordedClient } from "../support/recorded-client.ts";
 import { recorded } from "../trades/recorded.ts";
 
 const base64 = (type, json) => type.fromJson(json).toXdr("base64");
@@ -13,7 +13,7 @@ const EVERYONE = { has: () => true, size: Number.POSITIVE_INFINITY };
 
 /** The product's RPC source, over a provider that gives these bodies by method. */
 const rpcOver = (bodies, passphrase) =>
-  new Rpc({ name: "RPC", withoutKeys: String, post: async ({ method }) => bodies[method] }, passphrase);
+  new Rpc(recordedClient({ post: async ({ method }) => bodies[method] }), passphrase);
 
 /** What a recorded transaction paid to accounts, with its JSON turned into the XDR that RPC sends by default. */
 async function arrivalsIn(context, name, passphrase, edit = (event) => event) {
@@ -51,10 +51,9 @@ async function arrivalsIn(context, name, passphrase, edit = (event) => event) {
     },
     passphrase,
   );
-  const { records } = await rpc.readWallets(EVERYONE, ledgerEnd(ledger - 1), "tip");
-  return records
+  return (await arrivalsFrom(rpc, EVERYONE, ledgerEnd(ledger - 1)))
     .filter(({ wallet }) => wallet.startsWith("G"))
-    .flatMap(({ raw, wallet }) => arrivalsInPayment(raw, wallet).map((arrival) => ({ wallet, ...arrival })));
+    .map(({ wallet, arrival }) => ({ wallet, ...arrival }));
 }
 
 test("of fifteen classic operations, an account's creation and its issuer's payment are deposits", async (context) => {
@@ -154,6 +153,6 @@ test("heads, ledgers, unknown transactions and errors are understood", async (co
   }
   await expect(rpcOver(bodies, Networks.PUBLIC).head(true)).rejects.toThrow("is on another network");
   await expect(
-    rpcOver({ getEvents: body("error") }, Networks.PUBLIC).readWallets(EVERYONE, ledgerEnd(5), "tip"),
+    arrivalsFrom(rpcOver({ getEvents: body("error") }, Networks.PUBLIC), EVERYONE, ledgerEnd(5)),
   ).rejects.toThrow("startLedger must be positive");
 });

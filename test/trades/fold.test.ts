@@ -10,26 +10,30 @@ import { modelsOf, startMarket } from "./support.ts";
 
 /** Commits the job for a run of ledgers, with the events that the provider has for them. */
 async function committer({ world, contract }) {
-  const { db, passphrase } = world.context;
+  const { db } = world.context;
   const params = { startLedger: 1000, filters: [{ contractIds: [contract] }], pagination: { limit: 1000 } };
   const body = JSON.stringify({ method: "getEvents", params });
   const { result } = await (await fetch(world.provider.rpcUrl, { method: "POST", body })).json();
   return async (first, last) => {
-    const job = await attributeJob(db, passphrase, {
+    const job = await attributeJob(world.context, {
       v: JOB_VERSION,
-      stream: {
-        address: contract,
-        kind: "contract",
-        generation: (await findStream(db, contract)).generation,
-      },
       provider: "simulated",
-      after: String(ledgerEnd(first - 1)),
-      through: String(ledgerEnd(last)),
-      records: result.events
-        .filter(({ ledger }) => ledger >= first && ledger <= last)
-        .map((raw) => ({ position: String(BigInt(raw.id.slice(0, 19)) + 1n), raw })),
+      parts: [
+        {
+          stream: {
+            address: contract,
+            kind: "contract",
+            generation: (await findStream(db, contract)).generation,
+          },
+          after: String(ledgerEnd(first - 1)),
+          through: String(ledgerEnd(last)),
+          records: result.events
+            .filter(({ ledger }) => ledger >= first && ledger <= last)
+            .map((raw) => ({ position: String(BigInt(raw.id.slice(0, 19)) + 1n), raw })),
+        },
+      ],
     });
-    return commitJob(db, job);
+    return commitJob(world.context, job);
   };
 }
 

@@ -57,20 +57,17 @@ function distribute(
       own(reading.unavailable),
       records.get(stream.address),
     ];
+    // A job ends at its last record, so that if it is lost no empty page can close its hole.
     // A contract's empty range still takes a job, since that is what moves its fold.
-    const needsJob = !isEmpty(complete) && (found.length > 0 || stream.kind === "contract");
-    if (needsJob)
-      parts.push({
-        stream,
-        after: String(complete.after),
-        through: String(complete.through),
-        records: found,
-      });
+    const through =
+      stream.kind === "contract" ? complete.through : BigInt(found.at(-1)?.position ?? complete.after);
+    if (through > complete.after)
+      parts.push({ stream, after: String(complete.after), through: String(through), records: found });
     // Ledgers that looked quiet are no gap. They count as read only when no provider could show otherwise.
     const believed = isFinal ? stream.quiet.map((span) => clip(span, unavailable)) : [];
     return {
       stream,
-      covered: [...(needsJob ? [] : [complete]), ...believed].filter((span) => !isEmpty(span)),
+      covered: [{ after: through, through: complete.through }, ...believed].filter((span) => !isEmpty(span)),
       quiet: [own(reading.quiet)].filter((span) => !contains(stream.quiet, span)),
       unavailable: without(unavailable, stream.quiet, stream.gaps, stream.covered),
     };
