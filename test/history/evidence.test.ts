@@ -116,6 +116,7 @@ concurrently(
     for (const stroops of [1, 2, 4]) books.pay(stroops);
     await world.caughtUp(wallet);
     const hide = async () => {
+      await world.sql("update streams set rechecked = '{}'");
       world.provider.faults.omit = new Set([chain.arrivals(wallet)[1].operationId]);
       await recheck(world);
       await verify(world);

@@ -9,7 +9,7 @@ const closeLedgerOf = (world, wallet, length) => {
 
 async function waitingJobs(world) {
   const jobs = await world.context.queues.byName.raw.getWaiting();
-  return jobs.sort((a, b) => Number(BigInt(a.data.after) - BigInt(b.data.after)));
+  return jobs.sort((a, b) => Number(BigInt(a.data.parts[0].after) - BigInt(b.data.parts[0].after)));
 }
 
 const waitingRecords = async (world) =>
@@ -31,7 +31,7 @@ test("a backlog goes in runs, the tip in one job a payment, and both survive a f
     [`${toids[0]}-${toids[99]}`, toids[100], toids[101]].map((end) => `${wallet}-${generation}-${end}`),
   );
   expect(jobs[0].name).toMatch(/^100 payments \d+ to \d+ of G/);
-  expect(jobs.slice(1).map(({ data }) => data.after)).toEqual([toids[99], toids[100]]);
+  expect(jobs.slice(1).map(({ data }) => data.parts[0].after)).toEqual([toids[99], toids[100]]);
 
   await world.redis.flushdb();
   await world.start(["attributor", "store-writer"]);
@@ -47,8 +47,10 @@ test("reading stops a bounded way ahead while the workers are away, and goes on 
   const wallet = await world.addWallet();
   for (let ledger = 0; ledger < 900; ledger++) closeLedgerOf(world, wallet, 20);
   let served = 0;
+  // The newest record is listed again with each poll of the tip.
+  const newest = String(world.chain.arrivals(wallet).at(-1).operationId);
   world.provider.faults.mangle = (record) => {
-    served++;
+    if (record.paging_token !== newest) served++;
     return record;
   };
   // Each reader may finish the run that it has begun, so more of them would go further past the bound.

@@ -132,6 +132,8 @@ concurrently("a wallet that backfills holds up neither the others nor its own ne
     return world.provider.url;
   });
   await world.start(WORKERS, { STELLAR_HORIZON_URL: url });
+  world.chain.close();
+  await world.caughtUp(...wallets);
   await world.addWallet({ account: late });
   await eventually(() => isAsked).toBe(true);
   payAll(world, [...wallets, late]);

@@ -24,7 +24,7 @@ test("a wallet is added, paused and resumed without a restart", async () => {
   expect(await world.deposits(wallet)).toHaveLength(2);
 });
 
-test("two pollers share the streams, and one takes over when the other stops", async () => {
+test("one of two pollers reads the wallets, and the other takes over when it stops", async () => {
   const world = await startWorld({ services: ["api", "attributor", "store-writer"], providers: 2 });
   const pollers = [];
   const readBy = world.providers.map(() => new Set());
@@ -39,9 +39,9 @@ test("two pollers share the streams, and one takes over when the other stops", a
   const wallets = [await world.addWallet(), await world.addWallet()];
   for (const wallet of wallets) world.pay(wallet);
   await world.caughtUp(...wallets);
-  expect(readBy.map((seen) => [...seen]).sort()).toEqual(wallets.map((wallet) => [wallet]).sort());
+  expect(readBy.map(({ size }) => size).sort()).toEqual([0, 2]);
 
-  await pollers[0].stop();
+  await pollers[readBy.findIndex(({ size }) => size > 0)].stop();
   for (const wallet of wallets) world.pay(wallet);
   await world.caughtUp(...wallets);
   expect(await world.deposits()).toHaveLength(4);

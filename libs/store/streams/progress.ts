@@ -103,7 +103,7 @@ export function advanceIdle(
     }
     const versions = sql.param(wallets.map(({ id, generation }) => `${id} ${generation}`));
     const isIdle = sql`id || ' ' || generation in (select unnest(${versions}::text[]))`;
-    const mustChange = sql`case when idle_after is null then ${isIdle} else ${span.after > idleThrough} or not ${isIdle} end`;
+    const mustChange = sql`case when idle_after is null then ${isIdle} else ${span.after > idleThrough} or idle_after > ${span.after} or not ${isIdle} end`;
     await tx
       .update(streams)
       .set({ ...PROGRESS, idleAfter: sql`case when ${isIdle} then ${span.after}::bigint end` })

@@ -29,13 +29,9 @@ const ROUND_REQUESTS = 6;
 const USUAL_INTERVAL_MS = 1000;
 const MIN_USED_TO_LEARN = 5;
 /** Without headers, a 429 lowers the rate by up to half and each answer raises it a little, until it is no limit. */
-<<<<<<< Updated upstream
 const BLIND = { burst: 5, firstIntervalMs: 100, minIntervalMs: 5, windowMs: 60_000, margin: 1.1 };
 /** Faster once nothing has told of a limit for a while, since it may have been lifted. */
 const SPEED_UP = { usual: 0.99, calm: 0.9, calmAfterMs: 10_000 };
-=======
-const BLIND = { burst: 5, firstIntervalMs: 100, minIntervalMs: 5, speedUp: 0.99, windowMs: 60_000, margin: 1.1 };
->>>>>>> Stashed changes
 const DEFAULT_RETRY_MS = 1000;
 const MAX_RETRY_MS = 3_600_000;
 /** Timers and clocks round to the millisecond, and a request that is that much early is refused. */
@@ -59,10 +55,7 @@ export class Budget {
   #burst: number;
   #fullAt = 0;
   #unanswered = 0;
-<<<<<<< Updated upstream
   #limitSeenAt = 0;
-=======
->>>>>>> Stashed changes
   /** The answers since a 429. The provider had nothing left then, so at the next 429 they give its rate. */
   #served = { since: 0, count: 0 };
   readonly #key: string;
@@ -157,12 +150,8 @@ export class Budget {
       if (now - since > BLIND.windowMs) this.#served = { since: now, count: 0 };
     } else if (status === 200) {
       this.#served.count++;
-<<<<<<< Updated upstream
       const speedUp = now - this.#limitSeenAt > SPEED_UP.calmAfterMs ? SPEED_UP.calm : SPEED_UP.usual;
       this.#intervalMs = this.#intervalMs > BLIND.minIntervalMs ? this.#intervalMs * speedUp : 0;
-=======
-      this.#intervalMs = this.#intervalMs > BLIND.minIntervalMs ? this.#intervalMs * BLIND.speedUp : 0;
->>>>>>> Stashed changes
     }
   }
 
