@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { recordsIn } from "../../libs/platform/queues/jobs.ts";
 import {
   addWallets,
   closedGate,
@@ -54,7 +55,7 @@ for (const [source, settingsOf] of Object.entries(SOURCES)) {
       await world.start(["poller"], settingsOf(world));
       const { raw } = world.context.queues.byName;
       await eventually(
-        async () => (await raw.getWaiting()).flatMap(({ data }) => data.records).length,
+        async () => (await raw.getWaiting()).flatMap(({ data }) => recordsIn(data)).length,
         30_000,
       ).toBe(900);
       expect(await raw.getWaitingCount()).toBeLessThan(300);
@@ -131,6 +132,8 @@ concurrently("a wallet that backfills holds up neither the others nor its own ne
     return world.provider.url;
   });
   await world.start(WORKERS, { STELLAR_HORIZON_URL: url });
+  world.chain.close();
+  await world.caughtUp(...wallets);
   await world.addWallet({ account: late });
   await eventually(() => isAsked).toBe(true);
   payAll(world, [...wallets, late]);
