@@ -1,5 +1,5 @@
 // Each fault starts something and returns the way to end it. Only those are here under which
-// docs/guarantees.md promises the whole truth: no backend behind one URL lags or prunes unannounced.
+// docs/guarantees.md promises the whole truth: so no URL fronts backends that hold different ledgers.
 
 /** With the longest fork, this keeps a change of history too shallow to be taken for a reset. */
 const MAX_REORGANIZED_LEDGERS = 8;
@@ -41,12 +41,10 @@ function crash(world) {
   };
 }
 
-/** Most instants are idle ones, so this waits for the work that follows a ledger's close. */
+/** Most instants are idle ones, but most steps are in the middle of some work. */
 function crashAtWork(world) {
-  const { time, chain, network, random } = world;
-  const nextCloseMs = chain.ledgers.at(-1).closedAt.getTime() + network.intervalMs - time.now;
   let restart = () => {};
-  const cancel = time.after(nextCloseMs + random.int(500), () => {
+  const cancel = world.time.afterSteps(1 + world.random.int(100), () => {
     restart = crash(world) ?? restart;
   });
   return () => {
@@ -107,6 +105,10 @@ export const FAULTS = {
   })),
   "a provider repeats records": ofProvider(() => ({ repeatRate: 0.5 })),
   "a provider falls behind": ofProvider((_, { chain }) => ({ frozenAt: chain.latestLedger })),
+  "a provider prunes": ofProvider((random, { chain }) => ({
+    elderLedger: chain.latestLedger - 10 - random.int(20),
+  })),
+  "a provider refuses long scans": ofProvider((random) => ({ maxScanLedgers: random.pick([10, 40]) })),
   "a provider limits its rate": ofProvider((random) => ({
     rateLimit: {
       perHour: random.pick([3600, 10_000]),

@@ -21,7 +21,9 @@ async function runMany({
   const next = { light: from, busy: FIRST_BUSY_SEED + from };
   const report = () => console.log(`${Math.round(process.uptime())} s`, JSON.stringify(total));
   const runThread = (resolve, reject) => {
-    const worker = new Worker(new URL(import.meta.url)).on("error", reject).on("exit", resolve);
+    const worker = new Worker(new URL(import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 192 } })
+      .on("error", reject)
+      .on("exit", resolve);
     const feed = () => {
       if (total.failures >= 10 || (total.deposits >= deposits && total.faults >= faults))
         return worker.terminate();

@@ -14,6 +14,7 @@ export class Time {
   #heap = [];
   #timersSet = 0;
   #failure;
+  #countdowns = new Set();
 
   /** Returns a function that cancels the timer. */
   after(ms, fire) {
@@ -27,6 +28,12 @@ export class Time {
     return () => {
       timer.fire = undefined;
     };
+  }
+
+  afterSteps(count, fire) {
+    const countdown = { step: this.steps + count, fire };
+    this.#countdowns.add(countdown);
+    return () => this.#countdowns.delete(countdown);
   }
 
   /** Ends the run after this step. An error thrown inside a port would be caught by the product. */
@@ -46,6 +53,9 @@ export class Time {
       this.steps++;
       fire();
       await setImmediate();
+      for (const countdown of this.#countdowns) {
+        if (countdown.step === this.steps && this.#countdowns.delete(countdown)) countdown.fire();
+      }
     }
     if (this.#failure) throw this.#failure;
     this.now = end;
