@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Chain } from "../../libs/dev/simulator/chain.ts";
-import { ledgerOf } from "../../libs/domain/stellar/toid.ts";
+import { ledgerOf, toid } from "../../libs/domain/stellar/toid.ts";
 import { pay } from "./payments.ts";
 import { differenceFromChain, unfinished } from "./truth.ts";
 import { processForEach, World } from "./world.ts";
@@ -251,5 +251,24 @@ test.each([2500, 1000])("a default Horizon keeps up with a ledger every %i ms", 
   await delaysOver(world, 3 * MINUTE);
   expect((await delaysOver(world, 5 * MINUTE)).median).toBeLessThan(6000);
   expect(counts.refused).toBe(0);
+  await expectTruth(world);
+});
+
+test.each([
+  ["horizon", 20_000],
+  ["horizon", 8 * MINUTE],
+  ["rpc", 20_000],
+  ["rpc", 8 * MINUTE],
+])("the trailing check records a payment that %s left out for %i ms", async (kind, omittedMs) => {
+  const { world, wallet, time } = setUp();
+  const provider = world.addProvider(kind);
+  world.deploy();
+  await time.run(MINUTE);
+  const omitted = pay(world, wallet);
+  provider.faults.omit = new Set([toid(omitted.ledger, 1, 1)]);
+  await delaysOver(world, omittedMs);
+  expect(omitted.row).toBeUndefined();
+  provider.heal();
+  await delaysOver(world, omittedMs > MINUTE ? 3 * MINUTE : MINUTE);
   await expectTruth(world);
 });
