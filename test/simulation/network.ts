@@ -7,7 +7,7 @@ export class Network {
   intervalMs;
   /** Gives the transactions of the next ledger. */
   traffic = () => [];
-  /** Ledgers that have had more than one content. */
+  /** Ledgers that providers have shown with more than one content. */
   contested = new Set();
   #time;
   #random;

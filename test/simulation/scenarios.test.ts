@@ -266,6 +266,7 @@ test.each([
   await time.run(MINUTE);
   const omitted = pay(world, wallet);
   provider.faults.omit = new Set([toid(omitted.ledger, 1, 1)]);
+  world.network.contested.add(omitted.ledger);
   await delaysOver(world, omittedMs);
   expect(omitted.row).toBeUndefined();
   provider.heal();
