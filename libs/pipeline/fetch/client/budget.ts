@@ -30,7 +30,7 @@ const USUAL_INTERVAL_MS = 1000;
 const MIN_USED_TO_LEARN = 5;
 /** Without headers, a 429 lowers the rate by up to half and each answer raises it a little, until it is no limit. */
 const BLIND = { burst: 5, firstIntervalMs: 100, minIntervalMs: 5, windowMs: 60_000, margin: 1.1 };
-/** Faster once nothing has told of a limit for a while, since it may have been lifted. */
+/** Faster once there has been no 429 for a while, since the limit may have been lifted. */
 const SPEED_UP = { usual: 0.99, calm: 0.9, calmAfterMs: 10_000 };
 const DEFAULT_RETRY_MS = 1000;
 const MAX_RETRY_MS = 3_600_000;
@@ -55,7 +55,8 @@ export class Budget {
   #burst: number;
   #fullAt = 0;
   #unanswered = 0;
-  #limitSeenAt = 0;
+  #refusedAt = 0;
+  #isFromHeaders = false;
   /** The answers since a 429. The provider had nothing left then, so at the next 429 they give its rate. */
   #served = { since: 0, count: 0 };
   readonly #key: string;
@@ -132,8 +133,9 @@ export class Budget {
     if (waitMs) this.limitedUntil = Math.max(this.limitedUntil, now + Math.min(waitMs, MAX_RETRY_MS));
     if (this.settings.perHour !== undefined) return;
 
-    if (limit || status === 429) this.#limitSeenAt = now;
+    if (status === 429) this.#refusedAt = now;
     if (limit && remaining !== undefined) {
+      this.#isFromHeaders = true;
       // Some send their hourly rate as the limit, and count only the burst down.
       this.#burst = Math.min(limit, Math.max(this.#burst, this.settings.burst + 1, remaining + 1));
       const used = Math.max(1, this.#burst - remaining);
@@ -141,6 +143,7 @@ export class Budget {
       this.#intervalMs = canLearn ? resetMs / (used - 0.5) : this.#intervalMs || USUAL_INTERVAL_MS;
       this.#fullAt = now + (used + this.#unanswered) * this.#intervalMs;
     } else if (isFirstRefusal) {
+      this.#isFromHeaders = false;
       this.#burst = BLIND.burst;
       const { since, count } = this.#served;
       const measuredMs = (BLIND.margin * (now - since)) / Math.max(1, count);
@@ -150,8 +153,12 @@ export class Budget {
       if (now - since > BLIND.windowMs) this.#served = { since: now, count: 0 };
     } else if (status === 200) {
       this.#served.count++;
-      const speedUp = now - this.#limitSeenAt > SPEED_UP.calmAfterMs ? SPEED_UP.calm : SPEED_UP.usual;
-      this.#intervalMs = this.#intervalMs > BLIND.minIntervalMs ? this.#intervalMs * speedUp : 0;
+      const speedUp = now - this.#refusedAt > SPEED_UP.calmAfterMs ? SPEED_UP.calm : SPEED_UP.usual;
+      // A limit that headers told of ends with them. The next answer that has them brings it back.
+      const factor = this.#isFromHeaders || this.#intervalMs <= BLIND.minIntervalMs ? 0 : speedUp;
+      this.#intervalMs *= factor;
+      // What has been spent is a number of requests, so it comes back sooner too.
+      this.#fullAt = now + Math.max(0, this.#fullAt - now) * factor;
     }
   }
 
