@@ -5,7 +5,7 @@ const BATCHES = 10;
 const SEEDS_A_BATCH = 20;
 
 /** Every seed that has ever failed. A change to the harness or the product gives a seed another run. */
-const ONCE_FAILED = [365, 537, 574, 686, 697, 769, 816, 853, 885, 1007];
+const ONCE_FAILED = [365, 537, 574, 686, 697, 769, 816, 853, 885, 1007, 1_000_106, 1_000_356];
 
 test.each(Array.from({ length: BATCHES }, (_, batch) => batch * SEEDS_A_BATCH))(
   "seeds from %i",
