@@ -21,7 +21,7 @@ export interface Backlog {
   customers: number;
 }
 
-/** Payments to customers picked at random, three in five by muxed id and the rest by memo. Customer n is in wallet n modulo their number. */
+/** Payments to customers picked at random, three in five by muxed id and the rest by memo. Customer n is in wallet n modulo their number, and every wallet has the same ids. */
 export async function paymentBacklog(payments: number, customers: number, walletCount = 1): Promise<Backlog> {
   const chain = new Chain({ seed: 1 });
   const random = new Random(2);
@@ -32,7 +32,7 @@ export async function paymentBacklog(payments: number, customers: number, wallet
   const senders = Array.from({ length: SENDERS }, () => random.account());
   const payment = (): Transaction => {
     const customer = 1 + random.int(customers);
-    const id = muxedIdOf(customer);
+    const id = muxedIdOf(Math.ceil(customer / walletCount));
     const amount = BigInt(1 + random.int(2_000_000_000));
     const operation = {
       type: "payment",
@@ -72,7 +72,7 @@ export async function addCustomers(rig: Rig, { chain, wallets, customers }: Back
     await addWallet(rig.operator, { account, start_ledger: chain.firstLedger, paused: true });
   await rig.sql(
     `insert into addresses (stream_id, customer_ref, muxed_id)
-      select streams.id, 'customer-' || n, n * $2::numeric % (2::numeric ^ 53)
+      select streams.id, 'customer-' || n, ceil(n::numeric / cardinality($1::text[])) * $2::numeric % (2::numeric ^ 53)
       from generate_series(1, $3) n join streams on address = ($1::text[])[1 + n % cardinality($1::text[])] order by n`,
     [wallets, ID_STRIDE, customers],
   );

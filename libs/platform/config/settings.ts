@@ -105,7 +105,7 @@ export const settingsSchema = z.object({
   PROVIDER_REQUESTS_PER_HOUR: wholeNumber(0, 2 ** 31)
     .optional()
     .describe(
-      "Each provider's budget, over all processes; 0 is no budget. Unset, a provider that sends rate-limit headers gets 3,600, or its stated limit if that is higher.",
+      "Each provider's budget, over all processes; 0 is no budget. Unset, it is learnt from the provider's rate-limit headers and 429s.",
     ),
   PROVIDER_BURST: wholeNumber(1, 100_000)
     .prefault("100")
