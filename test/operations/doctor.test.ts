@@ -109,7 +109,11 @@ concurrently("each fault of a provider has its own fix", async () => {
     [horizon(rpcUrl), {}, /^fault: .* => Check that STELLAR_HORIZON_URL is the address of Horizon/],
     [rpc(url), {}, /^fault: .* => Check that STELLAR_SOROBAN_RPC_URL is the address of RPC/],
     [horizon(url), { passphrase: "Another network" }, /^fault: is on another network.* => .*STELLAR_NETWORK/],
-    [horizon(url), { rateLimit: { perHour: 1, burst: 0 } }, /^fault: answered 429 => .*REQUESTS_PER_HOUR/],
+    [
+      horizon(url),
+      { rateLimit: { perHour: 1, burst: 0 } },
+      /^fault: has no requests left.* => .*REQUESTS_PER_HOUR/,
+    ],
     [rpc(rpcUrl), { noClassicEvents: true }, /^warning: .* => .*EMIT_CLASSIC_EVENTS/],
   ]) {
     world.provider.faults = faults;

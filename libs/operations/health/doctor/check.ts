@@ -42,7 +42,10 @@ export function connectionFix(detail: string, setting: string): string {
     [/does not exist|no such database/, `Create the database or user, or correct ${setting}.`],
     [/DB index/, `Correct the database number at the end of ${setting}.`],
     [/ENOTFOUND|EAI_AGAIN/, `Correct the host name in ${setting}, or this machine's DNS.`],
-    [/answered 429/, "Wait for its limit to reset, and set PROVIDER_REQUESTS_PER_HOUR below that limit."],
+    [
+      /answered 429|no requests left/,
+      "Wait for its limit to reset, and set PROVIDER_REQUESTS_PER_HOUR below that limit.",
+    ],
     [/answered 5\d\d/, `The fault is the provider's. List a second one in ${setting} to fail over to.`],
     [/ECONNREFUSED/, `Check that the server is running, at the host and port in ${setting}.`],
   ];
