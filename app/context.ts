@@ -26,7 +26,13 @@ export class ProcessContext implements Context {
   readonly guard: TargetGuard;
   readonly liveness = new Liveness();
   /** One object, so that `forRequests` shares it. */
-  private readonly opened: { db?: Database; requestDb?: Database; queues?: Queues; pool?: SourcePool } = {};
+  private readonly opened: {
+    db?: Database;
+    requestDb?: Database;
+    store?: Store;
+    queues?: Queues;
+    pool?: SourcePool;
+  } = {};
   readonly pools: SourcePool[] = [];
 
   constructor(
@@ -49,7 +55,8 @@ export class ProcessContext implements Context {
       this.log,
       REQUEST_LOCK_TIMEOUT_MS,
     );
-    return Object.create(this, { db: { value: this.opened.requestDb } });
+    const db = this.opened.requestDb;
+    return Object.create(this, { db: { value: db }, store: { value: storeOn(db) } });
   }
 
   /** The same context with providers of its own, which the service may close, and its name in the log. */
@@ -61,7 +68,8 @@ export class ProcessContext implements Context {
   }
 
   get store(): Store {
-    return storeOn(this.db);
+    this.opened.store ??= storeOn(this.db);
+    return this.opened.store;
   }
 
   get passphrase(): string {

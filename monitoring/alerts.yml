@@ -82,6 +82,14 @@ groups:
           summary: A provider is failing, behind or on another network.
           runbook: docs/runbook.md#provider
 
+      - alert: LandfallTrailingCheckLate
+        expr: max(landfall_findings{kind="trailing_check_late"}) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Recent ledgers are not being read again, so a payment that a provider left out may be unrecorded.
+          runbook: docs/runbook.md#trailing_check_late
+
       - alert: LandfallDepositsInDoubt
         expr: max(landfall_findings{kind="deposits_in_doubt"}) > 0
         for: 10m

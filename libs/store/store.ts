@@ -129,18 +129,19 @@ export interface Store extends Queries {
   transaction<Result>(work: (tx: Queries) => Promise<Result>): Promise<Result>;
 }
 
-const bound = new WeakMap<Queryable, Store>();
+const bound = new WeakMap<Queryable, Queries>();
 
-/** A transaction's queries are bound the same way, and typed without `transaction`. */
-export function storeOn(db: Database): Store {
+function queriesOn(db: Queryable): Queries {
   const bind = ([name, query]: [string, CallableFunction]): [string, unknown] => [
     name,
     (...args: unknown[]): unknown => query(db, ...args),
   ];
-  const store = bound.get(db) ?? {
-    ...(Object.fromEntries(Object.entries(QUERIES).map(bind)) as Queries),
-    transaction: (work) => inTransaction(db, (tx) => work(storeOn(tx as unknown as Database))),
-  };
-  bound.set(db, store);
-  return store;
+  const queries = bound.get(db) ?? (Object.fromEntries(Object.entries(QUERIES).map(bind)) as Queries);
+  bound.set(db, queries);
+  return queries;
 }
+
+export const storeOn = (db: Database): Store => ({
+  ...queriesOn(db),
+  transaction: (work) => inTransaction(db, (tx) => work(queriesOn(tx))),
+});

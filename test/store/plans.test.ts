@@ -5,7 +5,9 @@ import pg from "pg";
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
 import { lookUpCustomers } from "../../libs/store/deposits/addresses.ts";
 import { selectDeposits } from "../../libs/store/deposits/deposit-lists.ts";
-import { conflictingDeposits } from "../../libs/store/deposits/deposits.ts";
+import { conflictingDeposits, countPaymentsIn, saveDeposits } from "../../libs/store/deposits/deposits.ts";
+import { readHistoryState } from "../../libs/store/deposits/history-state.ts";
+import { hasPendingThrough } from "../../libs/store/deposits/unsettled-deposits.ts";
 import { claimDue, countDue, deleteDelivered } from "../../libs/store/outbox/deliveries.ts";
 import { countRedeliveries, eventsAbout } from "../../libs/store/outbox/redelivery.ts";
 import { selectFolded } from "../../libs/store/trades/activity.ts";
@@ -102,6 +104,24 @@ describe.each(Object.keys(STATISTICS))("with %s statistics", (statistics) => {
       await client.query("rollback");
     }
   }
+
+  test("the verifier's tick reads no deposit while none is pending or in doubt", async () => {
+    const { read } = await explained(async (db) => [
+      await readHistoryState(db),
+      await hasPendingThrough(db, ROWS),
+    ]);
+    expect(read("deposits")).toBe(0);
+  });
+
+  test("counting and saving some recent deposits reads only those", async () => {
+    const span = { after: BigInt(ROWS - 19) << 32n, through: BigInt(ROWS + 1) << 32n };
+    const { result, read } = await explained(async (db) => {
+      await saveDeposits(db, await conflictingDeposits(db, stream, span, []));
+      return countPaymentsIn(db, stream, span);
+    });
+    expect(result.count).toBe(20);
+    expect(read("deposits")).toBeLessThanOrEqual(100);
+  });
 
   test("a customer look-up reads one row a key, however many wallets share the key", async () => {
     const wanted = [7, 1, OWNERS].map((streamId) => ({ streamId, routings: routingsFor(upTo(20)) }));

@@ -13,6 +13,7 @@ import {
 } from "../../domain/ranges/spans.ts";
 import { lastWholeLedger, ledgerEnd, ledgerOf } from "../../domain/stellar/toid.ts";
 import type { Stream } from "../../store/schema/streams.ts";
+import { groupBy } from "./group-by.ts";
 import type { HoleMemory, Outcome, PlanState, Read } from "./plan-state.ts";
 
 const BACKOFF_MS = { min: 500, failed: 1000, atRecord: 1500, max: 120_000 };
@@ -67,8 +68,7 @@ function cheapestGroups(holes: Hole[]): Hole[][] {
 }
 
 function readsFor(holes: Hole[]): (Read & { hole: string })[] {
-  const byEnd = new Map<bigint, Hole[]>();
-  for (const hole of holes) byEnd.get(hole.span.through)?.push(hole) ?? byEnd.set(hole.span.through, [hole]);
+  const byEnd = groupBy(holes, ({ span }) => span.through);
   return [...byEnd.values()].flatMap(cheapestGroups).map((group) => {
     const [{ stream, span, end }] = group as [Hole];
     const isAlone = group.length === 1;

@@ -11,6 +11,7 @@ import { contains, isEmpty, min, OPEN_END, reach, union } from "../../domain/ran
 import { lastWholeLedger, ledgerEnd } from "../../domain/stellar/toid.ts";
 import type { Stream } from "../../store/schema/streams.ts";
 import { backoffAfter, type Hole, holesOf, planBackfills } from "./backfills.ts";
+import { groupBy } from "./group-by.ts";
 import type { Flight, Lane, Outcome, PlanEvent, PlanState, Read } from "./plan-state.ts";
 
 /** Reading more wallets than this one by one would not fit in 3,600 requests an hour. */
@@ -26,12 +27,6 @@ const RETRY_MS = 250;
 const LOST_JOB_MS = { min: 2000, max: 16_000 };
 
 const NEW_LANE: Lane = { readFor: 0, dueAt: 0, isBusy: false, quiet: [] };
-
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
-  return groups;
-}
 
 /** The rows are the truth, except for what was written while they were being loaded. */
 function load(state: PlanState, rows: Stream[], askedAt: number, now: number): PlanState {

@@ -108,15 +108,9 @@ export class TipWatcher {
       // Not awaited, since it may hang.
       if (isDue) void provider.refreshHead().catch(ignoreProviderError);
     }
+    const justAsked = pool.providers.filter((each) => now - each.askedAt <= 1000 && !pool.isUnlinked(each));
     for (const [kind, { tip }] of this.#watches)
-      if (
-        pool
-          .serving(kind)
-          .some(
-            (each) =>
-              (each.head?.latest ?? 0) > tip + 1 && !pool.isUnlinked(each) && now - each.askedAt <= 1000,
-          )
-      )
+      if (justAsked.some(({ source, head }) => source.serves(kind) && (head?.latest ?? 0) > tip + 1))
         this.lookNow(kind);
 
     const problems = pool.providers.flatMap((provider) => {

@@ -47,7 +47,7 @@ for (const [source, settingsOf] of Object.entries(SOURCES)) {
   );
 
   concurrently(
-    `${source}: a backlog of many wallets takes a job for each, and not for each payment`,
+    `${source}: a backlog of many wallets travels in shared jobs, which can be redelivered`,
     async () => {
       const world = await startWorld({ services: ["api"] });
       const wallets = await addWallets(world, 30);
@@ -58,9 +58,16 @@ for (const [source, settingsOf] of Object.entries(SOURCES)) {
         async () => (await raw.getWaiting()).flatMap(({ data }) => recordsIn(data)).length,
         30_000,
       ).toBe(900);
-      expect(await raw.getWaitingCount()).toBeLessThan(300);
+      const jobs = await raw.getWaiting();
+      expect(jobs.length).toBeLessThan(10);
       await world.start(WORKERS.slice(1));
       await expectTruth(world, ...wallets);
+      const [{ id, data }] = jobs;
+      expect([id, data.parts.length]).toEqual([expect.stringMatching(/^wallets-/), 30]);
+      expect(await world.api.must("POST", "/v1/redeliveries", { id })).toMatchObject({
+        recorded: 0,
+        problems: [],
+      });
     },
   );
 
