@@ -34,7 +34,7 @@ function load(state: PlanState, rows: Stream[], askedAt: number, now: number): P
     rows.map((row) => {
       const known = state.streams.get(row.address);
       const isNewer = known?.generation === row.generation && (known.changedAt ?? 0) >= askedAt;
-      return [row.address, isNewer ? applyChange(known, row) : row];
+      return [row.address, isNewer ? applyChange(row, { ...known, unavailable: known.gaps }) : row];
     }),
   );
   const isCurrent = ({ address, generation }: Stream): boolean =>
