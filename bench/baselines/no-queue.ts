@@ -40,8 +40,7 @@ await timeBaseline(async () => {
   for (let after = stream.start, hasMore = true; hasMore; ) {
     const reading = await readSpan(reader, { ...request, after, urgency: "backfill", manner: "revisit" });
     if (!reading) throw new Error(context.pool.describeFaults());
-    const records = reading.records.map((each) => each.record);
-    const part = { stream, after: String(after), through: String(reading.complete.through), records };
+    const part = { stream, ...reading.complete, records: reading.records };
     commits.push(...rawJobsFor(reading.provider.name, [part]).map(record));
     [after, hasMore] = [reading.complete.through, reading.hasMore];
     await commits.at(-context.settings.WORKER_CONCURRENCY);

@@ -4,7 +4,7 @@ import { cursorOf } from "../../libs/domain/ranges/progress.ts";
 import { OPEN_END } from "../../libs/domain/ranges/spans.ts";
 import { attributeJob } from "../../libs/pipeline/attribute/attribute.ts";
 import { commitJob } from "../../libs/pipeline/commit/commit.ts";
-import { JOB_VERSION } from "../../libs/platform/queues/jobs.ts";
+import { rawJobsFor } from "../../libs/platform/queues/raw-jobs.ts";
 import { findStream } from "../../libs/store/streams/streams.ts";
 import { startWorld } from "../support/world.ts";
 
@@ -28,19 +28,20 @@ async function startStream() {
     urgency: "tip",
   });
   const bounds = [start, ...records.map(({ position }) => position)];
-  const jobFor = (from, to) =>
-    attributeJob(world.context, {
-      v: JOB_VERSION,
-      provider: "simulated",
-      parts: [
-        {
-          stream: { address: wallet, kind: "wallet", generation },
-          after: String(bounds[from]),
-          through: String(bounds[to]),
-          records: records.slice(from, to).map(({ record }) => structuredClone(record)),
-        },
-      ],
+  const stream = { address: wallet, kind: "wallet", generation };
+  const jobFor = (from, to) => {
+    const slice = structuredClone(records.slice(from, to));
+    const span = { stream, after: bounds[from], through: bounds[to], records: slice };
+    // Enough empty records to make one run of it.
+    const padding = Array(51).fill({
+      record: { position: slice.at(-1).record.position, arrivals: [] },
+      raws: [],
     });
+    return attributeJob(
+      world.context,
+      rawJobsFor("simulated", [{ ...span, records: [...slice, ...padding] }])[0],
+    );
+  };
   const state = async () => ({
     cursor: cursorOf(await findStream(db, wallet)),
     deposits: (await world.sql("select operation_id from deposits order by 1")).flatMap(Object.values),

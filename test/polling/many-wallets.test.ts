@@ -62,6 +62,8 @@ for (const [source, settingsOf] of Object.entries(SOURCES)) {
       expect(jobs.length).toBeLessThan(10);
       await world.start(WORKERS.slice(1));
       await expectTruth(world, ...wallets);
+      const misfiled = "select id from deposits where strpos(raw, tx_hash) = 0";
+      expect(await world.sql(misfiled)).toEqual([]);
       const [{ id, data }] = jobs;
       expect([id, data.parts.length]).toEqual([expect.stringMatching(/^wallets-/), 30]);
       expect(await world.api.must("POST", "/v1/redeliveries", { id })).toMatchObject({
@@ -162,4 +164,13 @@ concurrently("lost jobs in ledgers that once looked quiet are read again at once
   await world.redis.flushdb();
   await world.start(WORKERS.slice(1));
   await eventually(() => depositCount(world), 25_000).toBe(20);
+});
+
+concurrently("a payment between strangers is no record of its asset's issuer", async () => {
+  const world = await startWorld({ services: ["api"] });
+  const [issuer] = await addWallets(world, 3);
+  world.pay(world.chain.random.account(), { asset: `USD:${issuer}` });
+  await world.start(["poller"]);
+  await world.caughtUp(issuer);
+  expect(await world.context.queues.byName.raw.getWaitingCount()).toBe(0);
 });

@@ -62,7 +62,7 @@ concurrently("failed jobs and wake-ups that nobody takes stay within their share
   const stream = { address: world.chain.random.account(), kind: "wallet", generation: "1" };
   for (let n = 0; n < 100; n++) {
     const records = [{ position: String(n), raw: "x".repeat(150_000) }];
-    await queues.addRaw([{ v: JOB_VERSION + 1, parts: [{ stream, through: String(n), records }] }]);
+    await queues.addRaw([{ v: JOB_VERSION + 1, raws: "", parts: [{ stream, through: String(n), records }] }]);
     queues.wakeDispatchers({ endpoints: ["ep_1"], firstEventId: `evt_${n}`, count: 1 });
   }
   await eventually(() => queues.underWay()).toEqual(new Set());

@@ -166,3 +166,16 @@ concurrently("a proxy's 404 for a transaction reverses nothing", async () => {
   await eventually(() => JSON.stringify(world.logs)).toContain("answered 404");
   expect(await books.written("deposit.reversed")).toEqual([]);
 });
+
+concurrently("the trailing check runs for a wallet with a gap that RPC's retention still spans", async () => {
+  const world = await startWorld({ services: ["api"], env: { POLL_INTERVAL_MS: "200" } });
+  const wallet = await world.addWallet();
+  for (let count = 0; count < 200; count++) world.pay(wallet);
+  world.provider.faults.noClassicEvents = [{ from: 1030, to: 1090 }];
+  await world.start([...WORKERS, "verifier"], rpcAlone(world));
+  await world.caughtUp(wallet);
+  expect(await gapsOf(world, wallet)).toHaveLength(1);
+  await eventually(() => world.sql("select backlog_since from streams"), 15_000).toEqual([
+    { backlog_since: null },
+  ]);
+});

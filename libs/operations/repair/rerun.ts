@@ -21,14 +21,12 @@ const isRaw = (job: RawJob | AttributedJob): job is RawJob => job.parts.some((pa
 function keptJobs(stream: Stream, provider: string, position: bigint, raw: unknown): RawJob[] {
   const { kind, address } = stream;
   if (kind === "wallet" && isFields(raw) && raw.events) return [];
-  const { record } = sourceRecord(
+  const record = sourceRecord(
     address,
     { position, raw },
     kind === "wallet" ? () => arrivalsInPayment(raw, address) : undefined,
   );
-  return rawJobsFor(provider, [
-    { stream, after: String(position - 1n), through: String(position), records: [record] },
-  ]);
+  return rawJobsFor(provider, [{ stream, after: position - 1n, through: position, records: [record] }]);
 }
 
 /** Runs failed, dead-lettered and uncommitted work again, and keeps count of what came of it. */

@@ -68,7 +68,7 @@ async function write(
   });
   if (!parts[0]) throw new Rollback();
   const record = parts[0].stream.kind === "wallet" ? recordDeposits : recordContractEvents;
-  const recorded = await record(context, tx, job.provider, parts);
+  const recorded = await record(context, tx, job, parts);
   const events = recorded.flatMap((each) => each.events);
   const wakeUp = await tx.emit(
     parts.some(({ isRereading }) => isRereading) ? await tx.unwritten(events) : events,

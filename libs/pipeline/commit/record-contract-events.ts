@@ -48,7 +48,7 @@ async function recordPart(tx: Queries, recording: Recording): Promise<Recorded> 
   };
 }
 
-export const recordContractEvents: Recorder = async (_context, tx, _provider, parts) => {
+export const recordContractEvents: Recorder = async (_context, tx, _job, parts) => {
   const recorded: Recorded[] = [];
   for (const part of parts) recorded.push(await recordPart(tx, part));
   return recorded;

@@ -6,7 +6,7 @@ import { compareWithStored, type Sameness } from "../../domain/ranges/compare.ts
 import { ledgerOf } from "../../domain/stellar/toid.ts";
 import { trustedThrough } from "../../domain/trust/trust.ts";
 import { randomTag } from "../../platform/loop/clock.ts";
-import { depositFromWire } from "../../platform/queues/wire.ts";
+import { depositFromWire, unpackRaws } from "../../platform/queues/wire.ts";
 import type { SeenDeposit } from "../../store/deposits/deposits.ts";
 import type { Stream } from "../../store/schema/streams.ts";
 import type { Queries } from "../../store/store.ts";
@@ -41,14 +41,15 @@ async function findAgain(
   return events;
 }
 
-export const recordDeposits: Recorder = async ({ settings, clock }, tx, provider, parts) => {
+export const recordDeposits: Recorder = async ({ settings, clock }, tx, job, parts) => {
+  const [provider, raws] = [job.provider, unpackRaws(job.raws)];
   const installation = await tx.requireInstallation();
   const confirmedThrough = settings.CONFIRMATION_DEPTH > 0 ? 0 : trustedThrough(installation.trust);
   const dismissed = await tx.dismissedDeadLetters(parts.map(({ stream }) => stream.id));
   const compared = [];
   for (const recording of parts) {
     const { stream, part, span, isRereading } = recording;
-    const seen = part.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed"));
+    const seen = part.deposits.map((wire) => depositFromWire(wire, stream.address, raws));
     for (const deposit of seen)
       if (ledgerOf(deposit.operationId) > confirmedThrough) deposit.status = "pending";
     const stored = isRereading

@@ -1,7 +1,7 @@
 import type { NewEvent } from "../../domain/events/event.ts";
 import type { Comparison } from "../../domain/ranges/compare.ts";
 import type { Span } from "../../domain/ranges/spans.ts";
-import type { AttributedPart } from "../../platform/queues/jobs.ts";
+import type { AttributedJob, AttributedPart } from "../../platform/queues/jobs.ts";
 import type { Stream } from "../../store/schema/streams.ts";
 import type { Queries } from "../../store/store.ts";
 import type { NewDeadLetter } from "../../store/streams/dead-letters.ts";
@@ -29,7 +29,7 @@ export interface Recorded extends Recording {
 export type Recorder = (
   context: Pick<PipelineContext, "settings" | "clock">,
   tx: Queries,
-  provider: string,
+  job: AttributedJob,
   parts: Recording[],
 ) => Promise<Recorded[]>;
 

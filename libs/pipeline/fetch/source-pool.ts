@@ -31,6 +31,8 @@ export class SourcePool {
   readonly clock: Clock;
   /** The newest ledger whose hash is stored, as far as this process knows. */
   storedThrough = 0;
+  readonly #openedAt: number;
+  readonly #unlinkedSince = new Map<Provider, number>();
 
   constructor(settings: Settings, log: Logger, { clock, connect, takeShared }: Outside) {
     const { STELLAR_HORIZON_URL: horizons, STELLAR_SOROBAN_RPC_URL: rpcs } = settings;
@@ -54,6 +56,7 @@ export class SourcePool {
         return new Provider(new Kind(client, passphrase), log, () => this.#compareHeads());
       });
     this.clock = clock;
+    this.#openedAt = clock.now();
     this.providers = [...open(horizons, "Horizon", Horizon), ...open(rpcs, "RPC", Rpc)];
   }
 
@@ -90,19 +93,24 @@ export class SourcePool {
 
   /**
    * Whether it has pruned all that would link it to the stored history, while a provider that is linked
-   * advances. It may then be on another chain. Before any hash is stored, the order of preference decides.
+   * advances, or has gone on advancing beside it. It may then be on another chain. Before any hash is
+   * stored, the order of preference decides.
    */
   isUnlinked(provider: Provider): boolean {
+    const { storedThrough, providers } = this;
     const oldest = provider.lastHead?.oldest ?? 0;
-    const others = this.storedThrough
-      ? this.providers
-      : this.providers.slice(0, this.providers.indexOf(provider));
-    return others.some(({ lastHead, advancedAt }) => {
-      const link = this.storedThrough || (lastHead?.latest ?? 0);
-      return (
-        lastHead && lastHead.oldest <= link && oldest > link && this.clock.now() - advancedAt < STOPPED_MS
-      );
-    });
+    const since = Math.min(
+      this.clock.now() - STOPPED_MS,
+      (this.#unlinkedSince.get(provider) ?? Infinity) + FRESH_MS,
+    );
+    return (storedThrough ? providers : providers.slice(0, providers.indexOf(provider))).some(
+      ({ lastHead, advancedAt }) => {
+        // One that has not answered yet is given the same time, so that one failed request decides nothing.
+        if (!lastHead) return storedThrough > 0 && oldest > storedThrough && this.#openedAt > since;
+        const link = storedThrough || lastHead.latest;
+        return lastHead.oldest <= link && oldest > link && advancedAt > since;
+      },
+    );
   }
 
   /** The earliest ledger that a working provider holds. */
@@ -171,7 +179,10 @@ export class SourcePool {
     const now = this.clock.now();
     const best = Math.max(...this.#working().map(({ head }) => head?.latest ?? 0));
     for (const provider of this.providers) {
-      const { head, askedAt, advancedAt } = provider;
+      const { head, lastHead, askedAt, advancedAt } = provider;
+      if (!this.storedThrough || (lastHead?.oldest ?? 0) <= this.storedThrough)
+        this.#unlinkedSince.delete(provider);
+      else if (!this.#unlinkedSince.has(provider)) this.#unlinkedSince.set(provider, now);
       if (head && now - Math.max(askedAt, advancedAt) <= FRESH_MS)
         provider.isTrailing = best - head.latest > (now - advancedAt > STILL_MS ? 0 : MAX_LEDGERS_TRAILED);
     }

@@ -110,9 +110,11 @@ export function planBackfills(
   const isTaken = ({ members }: Read): boolean =>
     members.some(({ stream, after }) => taken.has(`${stream.id} ${after}`));
   const all = readsFor(holes);
-  const known = new Map(
-    all.flatMap(({ hole }) => (state.holes.has(hole) ? [[hole, state.holes.get(hole) as HoleMemory]] : [])),
-  );
+  const known = new Map<string, HoleMemory>();
+  for (const { hole, span } of all) {
+    const before = state.holes.get(hole);
+    if (before && span.after >= (before.after ?? 0n)) known.set(hole, before);
+  }
   const memory = { holes: known, nextQuietReadAt: state.nextQuietReadAt };
   const slots = isFull ? 0 : state.maxBackfills - underWay.length;
   const reads: Read[] = [];
@@ -170,6 +172,7 @@ export function backoffAfter(
     holes.set(hole, {
       lastReadAt: now,
       emptySince,
+      after: span.after,
       dueAt: now + Math.min(maxMs, BACKOFF_MS.min + now - emptySince),
     });
   }

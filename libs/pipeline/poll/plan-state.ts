@@ -47,7 +47,9 @@ export interface Lane {
   /** The tip that it was last read for, and when it is read again if the tip stays. */
   readFor: number;
   dueAt: number;
+  retryMs: number;
   isBusy: boolean;
+  hasJumped?: boolean;
   /** How far the network's payments have been read, and what has looked quiet after that. */
   cursor?: bigint;
   quiet: Span[];
@@ -58,6 +60,8 @@ export interface HoleMemory {
   dueAt: number;
   /** Since when reading it has shown nothing more. */
   emptySince?: number;
+  /** Where it started then. If it has grown since, as by an earlier start, all of this is forgotten. */
+  after?: bigint;
   /** Ledgers in one run, while it is worth sharing out. */
   stride?: number;
   /** A sample found nothing between here and its end. */

@@ -22,11 +22,11 @@ const MAX_BEHIND = { busy: 10, calm: 100 };
 const JUMP_SHORT_OF_TIP = 5;
 /** Records in jobs: enough to keep four store-writers busy. New ledgers may go past a backfill's limit. */
 const MAX_IN_FLIGHT = { backfill: 15_000, tip: 25_000 };
-const RETRY_MS = 250;
+const RETRY_MS = { min: 250, max: 4000 };
 /** A job that keeps failing must not use up the provider's rate limit. */
 const LOST_JOB_MS = { min: 2000, max: 16_000 };
 
-const NEW_LANE: Lane = { readFor: 0, dueAt: 0, isBusy: false, quiet: [] };
+const NEW_LANE: Lane = { readFor: 0, dueAt: 0, retryMs: 0, isBusy: false, quiet: [] };
 
 /** The rows are the truth, except for what was written while they were being loaded. */
 function load(state: PlanState, rows: Stream[], askedAt: number, now: number): PlanState {
@@ -61,6 +61,8 @@ function load(state: PlanState, rows: Stream[], askedAt: number, now: number): P
   return {
     ...state,
     streams,
+    // It is not watched while there is no stream, and a halt may end on a shorter chain.
+    tip: rows.length > 0 ? state.tip : 0,
     flights: flights.filter((flight) => !isGivenUp(flight)),
     lost: [...lost, ...givenUp],
     reads: state.reads.filter(({ members }) => members.every(({ stream }) => isCurrent(stream))),
@@ -92,7 +94,8 @@ function finish(state: PlanState, read: Read, outcome: Outcome | undefined, now:
   if (read.lane === undefined) return { ...next, ...backoffAfter(state, read, outcome, now) };
 
   const lane = state.lanes.get(read.lane) ?? NEW_LANE;
-  const waitFor = !outcome || outcome.isStuck ? RETRY_MS : outcome.hasMore ? 0 : state.idleMs;
+  const retryMs = !outcome || outcome.isStuck ? Math.min(lane.retryMs * 2 || RETRY_MS.min, RETRY_MS.max) : 0;
+  const dueAt = now + (retryMs || (outcome?.hasMore ? 0 : state.idleMs));
   const cursor = outcome && read.lane === ALL_WALLETS ? outcome.complete.through : lane.cursor;
   const quiet = union(lane.quiet, outcome ? [outcome.quiet] : []).filter(
     ({ through }) => cursor && through > cursor,
@@ -100,7 +103,7 @@ function finish(state: PlanState, read: Read, outcome: Outcome | undefined, now:
   const isBusy = !outcome || outcome.hasMore || read.manner === "sample";
   return {
     ...next,
-    lanes: new Map(state.lanes).set(read.lane, { ...lane, dueAt: now + waitFor, isBusy, cursor, quiet }),
+    lanes: new Map(state.lanes).set(read.lane, { ...lane, dueAt, retryMs, isBusy, cursor, quiet }),
   };
 }
 
@@ -136,7 +139,8 @@ function startOf(key: string, lane: Lane, tails: { stream: Stream; after: bigint
   const current = tails
     .filter(({ after }) => after >= near)
     .map(({ after }) => ledgerEnd(lastWholeLedger(after)));
-  if (lane.cursor && reach(lane.cursor, lane.quiet) >= near) current.push(lane.cursor);
+  const { cursor = OPEN_END, quiet } = lane;
+  if (cursor <= behind(0) && reach(cursor, quiet) >= near) current.push(cursor);
   else if (current.length < tails.length) current.push(behind(JUMP_SHORT_OF_TIP));
   return current.reduce(min);
 }
@@ -177,12 +181,13 @@ export function plan(before: PlanState, event: PlanEvent, now: number): Planned 
       holes.push(...holesOf(stream, spans, inJobs, after, state.oldest));
     lanes.set(key, lane);
     if (inFlight >= MAX_IN_FLIGHT.tip || state.reads.some((read) => read.lane === key)) continue;
-    if (lane.readFor === state.tip && now < lane.dueAt) {
+    const hasJumped = !isOneLane && tails.some((tail) => tail.after < after);
+    // A sample shows nothing to be quiet, so the lane is read again as soon as it can resume.
+    if (lane.readFor === state.tip && now < lane.dueAt && !(lane.hasJumped && !hasJumped)) {
       wakeAt = Math.min(wakeAt, lane.dueAt);
       continue;
     }
-    const hasJumped = !isOneLane && tails.some((tail) => tail.after < after);
-    lanes.set(key, { ...lane, readFor: state.tip });
+    lanes.set(key, { ...lane, readFor: state.tip, hasJumped });
     wanted.push({
       lane: key,
       span: { after, through: OPEN_END },

@@ -1,4 +1,5 @@
 import { STREAM_KINDS, type StreamKind } from "../../domain/ranges/kind.ts";
+import { contains } from "../../domain/ranges/spans.ts";
 import { type Closable, every, Loop } from "../../platform/loop/loop.ts";
 import type { Stream } from "../../store/schema/streams.ts";
 import type { PipelineContext } from "../context.ts";
@@ -102,7 +103,9 @@ export class Poller implements Closable {
       const { holes, state } = this.#plans[kind];
       const lost = new Set(state.lost.filter((flight) => !lostBefore.has(flight)).map(({ id }) => id));
       if (lost.size > 0) log.warn({ jobs: lost.size }, "reading lost jobs again");
-      const behind = new Set(holes.map(({ stream }) => stream.id));
+      const behind = new Set(
+        holes.flatMap(({ stream, span }) => (contains(stream.gaps, span) ? [] : stream.id)),
+      );
       if (state.tip > 0)
         caughtUp.push(...streams.filter(({ id, backlogSince }) => backlogSince && !behind.has(id)));
     }

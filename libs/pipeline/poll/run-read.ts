@@ -1,8 +1,8 @@
 import { ledgersLeft, ledgersOf } from "../../domain/ranges/progress.ts";
 import { clip, isEmpty, OPEN_END, type Span, union, without } from "../../domain/ranges/spans.ts";
 import { ledgerOf } from "../../domain/stellar/toid.ts";
-import { type RawPart, spanOf } from "../../platform/queues/jobs.ts";
-import { rawJobsFor } from "../../platform/queues/raw-jobs.ts";
+import { spanOf } from "../../platform/queues/jobs.ts";
+import { type CompleteSpan, rawJobsFor } from "../../platform/queues/raw-jobs.ts";
 import type { Stream } from "../../store/schema/streams.ts";
 import type { Store } from "../../store/store.ts";
 import type { PipelineContext } from "../context.ts";
@@ -42,9 +42,9 @@ function distribute(
   { members }: Read,
   reading: Reading,
   isFinal: boolean,
-): { parts: RawPart[]; changes: Change[] } {
+): { parts: CompleteSpan[]; changes: Change[] } {
   const listed = groupBy(reading.records, ({ address }) => address);
-  const parts: RawPart[] = [];
+  const parts: CompleteSpan[] = [];
   const changes: Change[] = [];
   for (const { stream, after } of members) {
     const own = (span: Span): Span => clip(span, { after, through: OPEN_END });
@@ -54,9 +54,7 @@ function distribute(
     // A contract's empty range still takes a job, since that is what moves its fold.
     const through =
       stream.kind === "contract" ? complete.through : (found.at(-1)?.position ?? complete.after);
-    const records = found.map(({ record }) => record);
-    if (through > complete.after)
-      parts.push({ stream, after: String(complete.after), through: String(through), records });
+    if (through > complete.after) parts.push({ stream, after: complete.after, through, records: found });
     // Ledgers that looked quiet are no gap. They count as read only when no provider could show otherwise.
     const believed = isFinal ? stream.quiet.map((span) => clip(span, unavailable)) : [];
     const change = {
@@ -74,7 +72,7 @@ async function storeChanges(
   store: Store,
   read: Read,
   reading: Reading,
-  parts: RawPart[],
+  parts: CompleteSpan[],
   changes: Change[],
 ): Promise<void> {
   const { unavailable, complete, quiet } = reading;

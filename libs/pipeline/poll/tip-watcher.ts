@@ -68,8 +68,8 @@ export class TipWatcher {
       return Math.min(waitMs, MAX_BUDGET_WAIT_MS);
     const askedAt = clock.now();
     watch.polledAt = askedAt;
-    // One that shows no classic events yet is watched all the same, since its next ledger may have some.
-    for (const lead of candidates[0] ? candidates : pool.serving(kind).filter(({ head }) => head)) {
+    // Failing those, any other: its next ledger may have classic events, or its hash may link one that is refused.
+    for (const lead of candidates[0] ? candidates : await pool.candidates()) {
       const tip = await this.#look(lead, watch).catch(ignoreProviderError);
       if (!tip) continue;
       const newLedgers = watch.tip && tip - watch.tip;

@@ -70,7 +70,7 @@ async function compare(
 ): Promise<Pick<Rechecked, "onChain" | "stored" | "differences">> {
   const parts = jobs.flatMap((job) => job.parts);
   const onChain = parts.flatMap((part) =>
-    part.deposits.map((wire) => depositFromWire(wire, stream.address, "confirmed")),
+    part.deposits.map((wire) => depositFromWire(wire, stream.address, [])),
   );
   const rows = isEmpty(span)
     ? []
@@ -119,13 +119,9 @@ export async function* recheck(
       continue;
     }
     const { provider, unavailable, complete, quiet, hasMore } = reading;
-    const part = {
-      stream,
-      after: String(complete.after),
-      through: String(complete.through),
-      records: reading.records.map(({ record }) => record),
-    };
-    const jobs = isEmpty(complete) ? [] : rawJobsFor(provider.name, [part]);
+    const jobs = isEmpty(complete)
+      ? []
+      : rawJobsFor(provider.name, [{ stream, ...complete, records: reading.records }]);
     const attributed = (await Promise.all(jobs.map((job) => attributeJob(context, job)))).flatMap(
       (job) => job ?? [],
     );

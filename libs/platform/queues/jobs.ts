@@ -1,9 +1,8 @@
-import type { Arrival } from "../../domain/deposits/deposit.ts";
 import type { StreamKind } from "../../domain/ranges/kind.ts";
 import { type Span, within } from "../../domain/ranges/spans.ts";
 import { abbreviate } from "../../domain/stellar/abbreviate.ts";
 import { parseToid } from "../../domain/stellar/toid.ts";
-import type { Wire, WireContractEvent, WireDeposit } from "./wire.ts";
+import type { Wire, WireArrival, WireContractEvent, WireDeposit } from "./wire.ts";
 
 /** Raised when a payload changes shape. A worker fails any other version, and the poller reads the range again. */
 export const JOB_VERSION = 3;
@@ -18,8 +17,8 @@ export interface RawRecord {
   position: string;
   /** Set for a record with no position of its own, which lies somewhere after this. */
   after?: string;
-  /** What it paid the wallet, each with the provider's own record of that as JSON text. */
-  arrivals?: (Wire<Arrival> & { raw: string })[];
+  /** What it paid the wallet. */
+  arrivals?: WireArrival[];
   /** Why it cannot be understood. `raw` is then all that the provider sent. */
   unreadable?: string;
   raw?: unknown;
@@ -42,6 +41,8 @@ interface Job<Part> {
   v: number;
   provider: string;
   parts: Part[];
+  /** The provider's record of each arrival. They are most of a job and are only stored, so they travel compressed. */
+  raws: string;
 }
 
 export type RawJob = Job<RawPart>;

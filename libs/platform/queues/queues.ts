@@ -51,8 +51,7 @@ const bytesOf = (data: unknown): number => Buffer.byteLength(JSON.stringify(data
 
 /** Estimated, since encoding a run twice would cost a tenth of the time. */
 const recordBytes = (record: RawRecord): number =>
-  record.arrivals?.reduce((sum, { raw }) => sum + raw.length + ARRIVAL_BYTES, 50) ??
-  JSON.stringify(record).length;
+  record.arrivals ? rowsIn(record) * ARRIVAL_BYTES : JSON.stringify(record).length;
 
 const freshTag = (): string => randomBytes(4).toString("hex");
 
@@ -103,7 +102,10 @@ export class Queues implements Closable {
       jobs.map(async (job) => {
         const { id, name } = labelOf(job, isRepair ? freshTag() : undefined);
         const records = recordsIn(job);
-        const bytes = records.reduce((sum, record) => sum + recordBytes(record), JOB_OVERHEAD_BYTES);
+        const bytes = records.reduce(
+          (sum, record) => sum + recordBytes(record),
+          JOB_OVERHEAD_BYTES + job.raws.length,
+        );
         const onceAttributed = records.reduce((sum, record) => sum + rowsIn(record) * ROW_BYTES, bytes);
         await this.memory.admit(id, onceAttributed, records.length > 1, () =>
           raw.add(name, job, { jobId: id, ...this.memory.retentionFor(bytes) }),
@@ -116,11 +118,9 @@ export class Queues implements Closable {
   async addAttributed(label: { id?: string; name: string }, job: AttributedJob): Promise<void> {
     const bytes = job.parts.reduce(
       (total, { deposits, events, ...rest }) =>
-        [...deposits, ...events].reduce(
-          (sum, { raw }) => sum + raw.length + ROW_BYTES,
-          total + JSON.stringify(rest).length,
-        ),
-      JOB_OVERHEAD_BYTES,
+        events.reduce((sum, { raw }) => sum + raw.length, total + JSON.stringify(rest).length) +
+        (deposits.length + events.length) * ROW_BYTES,
+      JOB_OVERHEAD_BYTES + job.raws.length,
     );
     const { attributed } = await this.open();
     await attributed.add(label.name, job, { jobId: label.id, ...this.memory.retentionFor(bytes) });

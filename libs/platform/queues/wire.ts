@@ -1,3 +1,4 @@
+import { deflateRawSync, inflateRawSync } from "node:zlib";
 import type { Arrival, AttributedArrival, Deposit } from "../../domain/deposits/deposit.ts";
 import type { Activity } from "../../domain/trades/activity.ts";
 import type { ContractEvent } from "../../domain/trades/contract-event.ts";
@@ -7,15 +8,23 @@ import type { SeenEvent } from "../../domain/trades/views.ts";
 export type Wire<T> = { [Key in keyof T]: WireValue<T[Key]> };
 type WireValue<V> = V extends bigint | Buffer ? string : V;
 
-// From here on a raw record is only stored, so it travels as the JSON text that is stored.
-export type WireDeposit = Wire<AttributedArrival> & { raw: string };
+/** `rawAt` is the place of the provider's record among its job's `raws`. */
+export type WireArrival = Wire<Arrival> & { rawAt: number };
+export type WireDeposit = Wire<AttributedArrival> & WireArrival;
+/** From here on an event's raw form is only stored, so it travels as the JSON text that is stored. */
 export type WireContractEvent = Wire<ContractEvent> & { activity: Wire<Activity> | null; raw: string };
+
+/** JSON text has no line breaks. */
+export const packRaws = (raws: string[]): string =>
+  deflateRawSync(raws.join("\n"), { level: 1 }).toString("base64");
+export const unpackRaws = (packed: string): string[] =>
+  String(inflateRawSync(Buffer.from(packed, "base64"))).split("\n");
 
 const text = (value: bigint | null): string | null => (value === null ? null : String(value));
 const exact = (value: string | null): bigint | null => (value === null ? null : BigInt(value));
 
 // Field by field, in both directions: spreading objects of this size took a fifth of the pipeline's time.
-export const arrivalToWire = (arrival: Arrival, raw: unknown): Wire<Arrival> & { raw: string } => ({
+export const arrivalToWire = (arrival: Arrival): WireArrival => ({
   txHash: arrival.txHash,
   outerTxHash: arrival.outerTxHash,
   operationId: String(arrival.operationId),
@@ -27,7 +36,7 @@ export const arrivalToWire = (arrival: Arrival, raw: unknown): Wire<Arrival> & {
   muxedId: text(arrival.muxedId),
   memoType: arrival.memoType,
   memo: arrival.memo?.toString("base64") ?? null,
-  raw: JSON.stringify(raw),
+  rawAt: 0,
 });
 
 export const arrivalFromWire = (wire: Wire<Arrival>): Arrival => ({
@@ -47,7 +56,7 @@ export const arrivalFromWire = (wire: Wire<Arrival>): Arrival => ({
 export const depositFromWire = (
   wire: WireDeposit,
   wallet: string,
-  status: Deposit["status"],
+  raws: string[],
 ): Deposit & { raw: string } => ({
   id: wire.id,
   txHash: wire.txHash,
@@ -66,9 +75,9 @@ export const depositFromWire = (
   metadata: wire.metadata,
   suggestedCustomerRef: wire.suggestedCustomerRef,
   quarantineReason: wire.quarantineReason,
-  raw: wire.raw,
+  raw: raws[wire.rawAt] ?? "null",
   wallet,
-  status,
+  status: "confirmed",
   possiblySettled: false,
   dismissed: false,
 });

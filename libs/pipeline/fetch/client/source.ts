@@ -21,6 +21,7 @@ export interface SourceRecord {
   address: string;
   position: bigint;
   record: RawRecord;
+  raws: string[];
 }
 
 /** `decode` gives each arrival with the provider's record of it. Without it, the record is a contract's event. */
@@ -30,14 +31,17 @@ export function sourceRecord(
   decode?: () => { arrival: Arrival; raw: unknown }[],
 ): SourceRecord {
   const record: RawRecord = { position: String(position), after: after?.toString() };
+  let raws: string[] = [];
   try {
-    if (decode) record.arrivals = decode().map(({ arrival, raw }) => arrivalToWire(arrival, raw));
+    const decoded = decode?.();
+    if (decoded) record.arrivals = decoded.map(({ arrival }) => arrivalToWire(arrival));
     else record.raw = raw;
+    raws = decoded?.map((each) => JSON.stringify(each.raw)) ?? [];
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
     Object.assign(record, { unreadable: error.message, raw });
   }
-  return { address, position, record };
+  return { address, position, record, raws };
 }
 
 /** The ledgers that a provider holds. */

@@ -11,7 +11,10 @@ const PAGES_AT_A_TIME = 25;
 /** Every watched wallet that a record names. One that is not understood is then still its wallet's dead letter. */
 function walletsIn(raw: unknown, wallets: ReadonlySet<string>): Set<string> {
   const changes = isFields(raw) && Array.isArray(raw.asset_balance_changes) ? raw.asset_balance_changes : [];
-  const named = [raw, ...changes].filter(isFields).flatMap((fields) => Object.values(fields));
+  const named = [raw, ...changes].filter(isFields).flatMap((fields) =>
+    // An asset's issuer is no party, and its own page would not list the record.
+    Object.keys(fields).map((name) => (name.endsWith("asset_issuer") ? undefined : fields[name])),
+  );
   return new Set(named.filter((value): value is string => typeof value === "string" && wallets.has(value)));
 }
 
