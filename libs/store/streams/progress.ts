@@ -52,20 +52,21 @@ const advance = builtOnce((db) =>
   db
     .update(streams)
     .set({
-      covered: sql`${covered} + change.covered`,
-      quiet: sql`${quiet} + change.quiet - ${covered} - change.covered`,
-      gaps: sql`gaps + change.unavailable - ${covered} - ${quiet} - change.covered - change.quiet`,
+      covered: sql`was_covered + change.covered`,
+      quiet: sql`was_quiet + change.quiet - change.covered - was_covered`,
+      gaps: sql`gaps + change.unavailable - was_covered - was_quiet - change.covered - change.quiet`,
       acceptedGaps: sql`accepted_gaps - change.covered`,
       advancedAt: sql`case when not isempty(change.covered + change.quiet)
-        and ${isReadUpTo(sql`lower(change.covered + change.quiet) - 1`, sql`${covered} + ${quiet}`)} then now() else ${advancedAt} end`,
+        and ${isReadUpTo(sql`lower(change.covered + change.quiet) - 1`, sql`was_covered + was_quiet`)} then now() else was_advanced_at end`,
       idleAfter: null,
     })
-    // Locked in the order of their ids, as everywhere.
+    // Locked in the order of their ids, as everywhere. A row that had to be waited for is read again.
     .from(
-      sql`(select given.* from unnest(${given("ids", "integer")}, ${given("generations", "text")}, ${given("covered", "int8multirange")},
+      sql`(select given.*, ${covered} as was_covered, ${quiet} as was_quiet, ${advancedAt} as was_advanced_at
+        from unnest(${given("ids", "integer")}, ${given("generations", "text")}, ${given("covered", "int8multirange")},
           ${given("quiet", "int8multirange")}, ${given("unavailable", "int8multirange")}) as given(stream_id, generation, covered, quiet, unavailable)
-        join streams locked on locked.id = given.stream_id and locked.generation = given.generation
-        order by locked.id for no key update of locked) change`,
+        join streams on streams.id = given.stream_id and streams.generation = given.generation
+        order by streams.id for no key update of streams) change`,
     )
     .where(sql`${streams.id} = change.stream_id`)
     .returning({ id: streams.id }),

@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { StreamKind } from "../../../domain/ranges/kind.ts";
 import { isOperation, ledgerOf } from "../../../domain/stellar/toid.ts";
 import { type ProviderClient, ProviderError, requireNetwork } from "../client/provider-client.ts";
-import type { Head, LedgerHeader, Page, Query, Source, SourceRecord } from "../client/source.ts";
+import type { Head, LedgerHeader, Page, Query, Source } from "../client/source.ts";
 import { readNetworkPayments } from "./network-payments.ts";
-import { decodePayment, listPayments } from "./payments.ts";
+import { decodePayments, listPayments } from "./payments.ts";
 
 const rootSchema = z.object({
   network_passphrase: z.string(),
@@ -71,9 +71,8 @@ export class Horizon implements Source {
       hasLeftovers,
       isUnknown,
     } = await listPayments(this.client, path, after, urgency, limit);
-    const records: SourceRecord[] = [];
-    for (const each of listed)
-      if (each.position <= through) records.push(await decodePayment(this.client, each, wallet, urgency));
+    const wanted = listed.filter(({ position }) => position <= through);
+    const records = await decodePayments(this.client, wanted, () => addresses, urgency);
     return {
       records,
       through: listed.at(-1)?.position ?? after,

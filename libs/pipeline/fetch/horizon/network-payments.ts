@@ -3,7 +3,7 @@ import { ledgerEnd, ledgerOf } from "../../../domain/stellar/toid.ts";
 import { isFields } from "../../../domain/stellar/unreadable.ts";
 import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
 import type { Page, Query } from "../client/source.ts";
-import { decodePayment, listPayments } from "./payments.ts";
+import { decodePayments, listPayments } from "./payments.ts";
 
 /** Each stop wastes the part of a ledger that was read, and rewrites every wallet's row. */
 const PAGES_AT_A_TIME = 25;
@@ -11,11 +11,15 @@ const PAGES_AT_A_TIME = 25;
 /** Every watched wallet that a record names. One that is not understood is then still its wallet's dead letter. */
 function walletsIn(raw: unknown, wallets: ReadonlySet<string>): Set<string> {
   const changes = isFields(raw) && Array.isArray(raw.asset_balance_changes) ? raw.asset_balance_changes : [];
-  const named = [raw, ...changes].filter(isFields).flatMap((fields) =>
-    // An asset's issuer is no party, and its own page would not list the record.
-    Object.keys(fields).map((name) => (name.endsWith("asset_issuer") ? undefined : fields[name])),
-  );
-  return new Set(named.filter((value): value is string => typeof value === "string" && wallets.has(value)));
+  const named = new Set<string>();
+  for (const fields of [raw, ...changes].filter(isFields)) {
+    for (const name in fields) {
+      const value = fields[name];
+      // An asset's issuer is no party, and its own page would not list the record.
+      if (typeof value === "string" && wallets.has(value) && !name.endsWith("asset_issuer")) named.add(value);
+    }
+  }
+  return named;
 }
 
 /** Horizon ingests a ledger at once, so a backend that lists any of its records has all of them. */
@@ -36,9 +40,9 @@ export async function readNetworkPayments(
     if (isUnknown) throw new ProviderError(client, "answered 404 for the network's payments");
     // This page came from a backend that lacks the ledger being read, so that ledger is not whole yet.
     if (pages > 0 && !isAnchored) break;
-    for (const listed of records)
-      for (const wallet of walletsIn(listed.raw, addresses))
-        page.records.push(await decodePayment(client, listed, wallet, urgency));
+    page.records.push(
+      ...(await decodePayments(client, records, (raw) => walletsIn(raw, addresses), urgency)),
+    );
     page.firstListed ??= records[0] && ledgerOf(records[0].position);
     cursor = records.at(-1)?.position ?? cursor;
     const isWhole = !isFull && !hasLeftovers;

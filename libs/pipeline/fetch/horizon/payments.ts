@@ -1,12 +1,12 @@
 import { arrivalsInPayment } from "../../../domain/deposits/horizon-arrivals.ts";
-import { isOperation, operationIndexOf, parseToid } from "../../../domain/stellar/toid.ts";
-import { isFields } from "../../../domain/stellar/unreadable.ts";
+import { isOperation, parseToid } from "../../../domain/stellar/toid.ts";
+import { type Fields, isFields } from "../../../domain/stellar/unreadable.ts";
 import { backoffMs, pause } from "../../../platform/loop/loop.ts";
 import type { Urgency } from "../client/budget.ts";
 import { type Listed, withPositions } from "../client/paging.ts";
 import { type ProviderClient, ProviderError } from "../client/provider-client.ts";
 import { type SourceRecord, sourceRecord } from "../client/source.ts";
-import { mergeAmountInEffects, mergeAmountInResult, recordsOf, slim } from "./records.ts";
+import { mergeAmountInEffects, recordsOf, slim } from "./records.ts";
 
 const PAGE_LIMIT = 200;
 const EFFECTS_TRIES = 5;
@@ -45,6 +45,7 @@ export function listPayments(
       (record) => parseToid(record.paging_token) ?? parseToid(record.id),
     );
     const records = positioned.filter(({ position }) => position > after);
+    for (const record of records) slim(record);
     const isFull = listed.length >= limit;
     if (isFull && records.length === 0) throw new ProviderError(client, "repeated an earlier page");
     return {
@@ -57,22 +58,37 @@ export function listPayments(
   });
 }
 
-/** Finds a merge's amount, which its record lacks, and returns the record decoded. */
-export async function decodePayment(
+/** A merge whose result did not give its amount has it looked up in its effects. */
+async function completeMerge(
   client: ProviderClient,
-  listed: Listed,
-  wallet: string,
+  raw: Fields,
+  position: bigint,
   urgency: Urgency,
-): Promise<SourceRecord> {
-  const { raw, position } = listed;
-  if (isFields(raw) && raw.type === "account_merge" && raw.into === wallet && raw.transaction_successful) {
-    let amount = mergeAmountInResult(raw, operationIndexOf(position));
-    for (let tries = 0; amount === undefined && tries < EFFECTS_TRIES; tries++) {
-      if (tries > 0) await pause(backoffMs(tries, 2000, client.clock), undefined, client.clock);
-      amount = mergeAmountInEffects(await client.get(`/operations/${position}/effects`, {}, urgency), wallet);
-    }
-    raw.amount = amount;
+): Promise<void> {
+  for (let tries = 0; raw.amount === undefined && tries < EFFECTS_TRIES; tries++) {
+    if (tries > 0) await pause(backoffMs(tries, 2000, client.clock), undefined, client.clock);
+    raw.amount = mergeAmountInEffects(
+      await client.get(`/operations/${position}/effects`, {}, urgency),
+      raw.into,
+    );
   }
-  const kept = slim(raw);
-  return sourceRecord(wallet, { ...listed, raw: kept }, () => arrivalsInPayment(kept, wallet));
+}
+
+/** Decodes each record for each wallet that it concerns. */
+export async function decodePayments(
+  client: ProviderClient,
+  listed: Listed[],
+  walletsIn: (raw: unknown) => Iterable<string>,
+  urgency: Urgency,
+): Promise<SourceRecord[]> {
+  const records: SourceRecord[] = [];
+  for (const each of listed) {
+    const { raw, position } = each;
+    for (const wallet of walletsIn(raw)) {
+      if (isFields(raw) && raw.type === "account_merge" && raw.into === wallet && raw.transaction_successful)
+        await completeMerge(client, raw, position, urgency);
+      records.push(sourceRecord(wallet, each, () => arrivalsInPayment(raw, wallet)));
+    }
+  }
+  return records;
 }
