@@ -7,7 +7,7 @@ export const recordedClient = (answers) => ({
   name: "recorded",
   clock: SYSTEM_CLOCK,
   withoutKeys: String,
-  page: (_urgency, request) => request((size) => size),
+  page: (_name, _urgency, request) => request((size) => size),
   ...answers,
 });
 

@@ -3,9 +3,10 @@ import type { Logger } from "../../platform/log/logger.ts";
 import { backoffMs } from "../../platform/loop/loop.ts";
 import type { Urgency } from "./client/budget.ts";
 import { ProviderError } from "./client/provider-client.ts";
-import type { Head, LedgerHeader, Source } from "./client/source.ts";
+import type { Head, LedgerHeader, Page, Query, Source } from "./client/source.ts";
 
 const MAX_BACKOFF_MS = 8000;
+const PAGE_FAULT_SHOWN_MS = 12_000;
 const CHECK_NETWORK_EVERY_MS = 60_000;
 
 /** A source with what was last learnt about it. */
@@ -22,6 +23,7 @@ export class Provider {
   advancedAt = 0;
   /** Apart, so that a page of history that fails does not keep the tip waiting. */
   readonly #backoffs = { tip: { failures: 0, until: 0 }, history: { failures: 0, until: 0 } };
+  #pageFault: { message: string; at: number } | undefined;
   #networkCheckedAt = 0;
   #asking: { head: Promise<Head>; isThorough: boolean } | undefined;
   #probed: LedgerHeader | undefined;
@@ -39,6 +41,13 @@ export class Provider {
   /** At fault, and not for the first time. */
   get isUnreliable(): boolean {
     return this.fault !== undefined && this.#backoffs.tip.failures > 1;
+  }
+
+  /** Why its last page failed, if that was just now. Its head may be fine all the while. */
+  get pageFault(): string | undefined {
+    return this.#pageFault && this.#now - this.#pageFault.at < PAGE_FAULT_SHOWN_MS
+      ? this.#pageFault.message
+      : undefined;
   }
 
   isBackingOff(urgency: Urgency = "tip"): boolean {
@@ -77,6 +86,18 @@ export class Provider {
     const probed = this.#probed;
     this.#probed = undefined;
     return probed?.sequence === sequence ? probed : this.call((source) => source.ledger(sequence));
+  }
+
+  async read(query: Query): Promise<Page> {
+    try {
+      const page = await this.call((source) => source.read(query), query.urgency);
+      this.#pageFault = undefined;
+      return page;
+    } catch (error) {
+      if (error instanceof ProviderError && error.kind !== "rate_limited")
+        this.#pageFault = { message: error.message, at: this.#now };
+      throw error;
+    }
   }
 
   /** A provider that fails is left alone, for longer each time. Waiting for its budget is no failure. */

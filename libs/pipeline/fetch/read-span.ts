@@ -55,9 +55,6 @@ export interface Reading {
   firstPageMs: number;
 }
 
-const fetchPage = (provider: Provider, request: ReadRequest): Promise<Page> =>
-  provider.call((source) => source.read(request), request.urgency);
-
 /**
  * Horizon skips pruned history in silence, and one URL can front backends that hold different
  * ledgers. So a page that jumps is asked for again, and its provider's retention is checked after it.
@@ -68,13 +65,13 @@ async function firstPage(provider: Provider, request: ReadRequest, ceiling: numb
   const expectsAnchor = manner === "resume" && isOperation(after);
   const start = ({ firstListed = ceiling + 1 }: Page): number => firstListed;
   const jumps = (page: Page): boolean => !page.isAnchored && Math.min(start(page), ceiling) > firstUnseen;
-  let page = await fetchPage(provider, request);
+  let page = await provider.read(request);
   if (manner === "sample" || request.limit) return page;
   // An empty page with no anchor to expect is what any quiet wallet gives.
   const isWorthRepeating = (page: Page): boolean =>
     manner === "resume" && jumps(page) && (expectsAnchor || page.firstListed !== undefined);
   for (let tries = 1; tries < TRIES_AT_A_JUMP && isWorthRepeating(page); tries++) {
-    const again = await fetchPage(provider, request);
+    const again = await provider.read(request);
     if (again.isAnchored || start(again) < start(page)) page = again;
   }
   if (!jumps(page)) return page;
@@ -91,7 +88,7 @@ async function extendToRun(provider: Provider, request: ReadRequest, first: Page
   for (const deadline = clock.now() + timeoutMs; run.records.length < records && clock.now() < deadline; ) {
     const canAnchor = isOperation(run.through) || (run.isAnchored && run.records.length > 0);
     if (!run.hasMore || run.firstHeld || !canAnchor || run.through >= request.through || request.limit) break;
-    const next = await fetchPage(provider, { ...request, after: run.through }).catch(ignoreProviderError);
+    const next = await provider.read({ ...request, after: run.through }).catch(ignoreProviderError);
     if (!next?.isAnchored || next.firstHeld) break;
     run = { ...next, isAnchored: first.isAnchored, records: run.records.concat(next.records) };
   }

@@ -151,7 +151,7 @@ export class SourcePool {
       (this.isUnlinked(provider) && "holds no ledger that links it to the stored history") ||
       (isTrailing && "is behind the others") ||
       (source.client.isSlow && "answers slowly");
-    return fault ?? objection ?? (problem ? `${name} ${problem}` : undefined);
+    return fault ?? objection ?? provider.pageFault ?? (problem ? `${name} ${problem}` : undefined);
   }
 
   describeFaults(kind?: StreamKind): string {
