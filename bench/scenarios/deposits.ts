@@ -1,5 +1,7 @@
+import { cursorLedgerOf } from "../../libs/domain/ranges/progress.ts";
 import { ledgerEnd } from "../../libs/domain/stellar/toid.ts";
 import type { Environment } from "../../libs/platform/config/settings.ts";
+import { findStreams } from "../../libs/store/streams/streams.ts";
 import type { DepositLoopInput } from "../baselines/deposit-loop.ts";
 import { addCustomers, type Backlog, paymentBacklog, resumeWallets } from "../harness/backlog.ts";
 import { runBaseline } from "../harness/baseline.ts";
@@ -48,7 +50,14 @@ export async function catchUp(
   await rig.start(INGEST_SERVICES, source);
   const measured = await rig.measure(async () => {
     await resumeWallets(rig, backlog);
-    for (const wallet of wallets) await rig.untilCursorAt(wallet, chain.latestLedger);
+    // One query finds those that are behind, since asking after a thousand in turn would itself take a while.
+    for (let behind = [wallets[0]]; behind.length > 0; ) {
+      await rig.untilCursorAt(String(behind.at(-1)), chain.latestLedger);
+      const streams = wallets.length > 1 ? await findStreams(rig.context.db, wallets) : [];
+      behind = streams
+        .filter((each) => cursorLedgerOf(each) < chain.latestLedger)
+        .map(({ address }) => address);
+    }
   });
   const isOurs = `stream_id in (select id from streams where address = any('{${wallets}}'))`;
   await rig.expectRows(`deposits where credited and ${isOurs}`, payments);

@@ -6,7 +6,7 @@ import { expectTruth, keepClosing, providerFindings, startFront, WORKERS } from 
 const FAULTS = {
   hangs: () => ({ stallRate: 1 }),
   errs: () => ({ errorRate: 1 }),
-  "limits its rate": () => ({ rateLimit: { perHour: 720, burst: 0 } }),
+  "limits its rate": () => ({ rateLimit: { perHour: 360, burst: 0 } }),
   freezes: (chain) => ({ frozenAt: chain.latestLedger }),
 };
 

@@ -141,7 +141,11 @@ export class Budget {
       const used = Math.max(1, this.#burst - remaining);
       const canLearn = resetMs && used >= Math.min(MIN_USED_TO_LEARN, this.#burst);
       this.#intervalMs = canLearn ? resetMs / (used - 0.5) : this.#intervalMs || USUAL_INTERVAL_MS;
-      this.#fullAt = now + (used + this.#unanswered) * this.#intervalMs;
+      // A 429 says when the next request may go, which is surer than the rate.
+      this.#fullAt =
+        status === 429
+          ? this.limitedUntil + (used - 1 + this.#unanswered) * this.#intervalMs
+          : now + (used + this.#unanswered) * this.#intervalMs;
     } else if (isFirstRefusal) {
       this.#isFromHeaders = false;
       this.#burst = BLIND.burst;
