@@ -38,7 +38,7 @@ afterAll(() => fs.rmSync(scratch, { recursive: true, force: true }));
 
 test("the tarball holds the build of today's sources, the migrations and the console's files, and no more", () => {
   const built = sources
-    .filter((path) => /^(libs|services)\/.*\.tsx?$/.test(path))
+    .filter((path) => /^(app|libs|services)\/.*\.tsx?$/.test(path))
     .map((path) => `dist/${path.replace(/\.tsx?$/, ".js")}`);
   const copied = sources.filter((path) =>
     /^(drizzle\/.*(\.sql|_journal\.json)|services\/api\/console\/static\/.*|package\.json|README\.md|LICENSE)$/.test(

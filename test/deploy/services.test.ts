@@ -101,7 +101,7 @@ test("the image holds the package without its build tools, for Node 24 and a use
   expect(await run("node", ["--version"], { env: image.env })).toMatch(/^v24\./);
   const holds = (path) => existsSync(join(image.cwd, path));
   const packed = JSON.parse(read("package.json")).files.map((path) => path.replace(/\*.*/, ""));
-  expect(packed.filter((path) => !contains(path))).toEqual([]);
+  expect(packed.filter((path) => !holds(path))).toEqual([]);
   expect(["libs", "node_modules/typescript", "node_modules/vitest"].filter(holds)).toEqual([]);
 });
 
